@@ -1,0 +1,10 @@
+_target_: metaeval_hydra.problems.benchmarks.scalable
+formula: griewank
+box: [-600, 600]
+optimum: 0
+f_range: 200
+shift: false
+rotate: false
+instance: null
+low_quality: 1.0
+low_cost: 0.01

@@ -1,0 +1,2 @@
+estimator:
+  _target_: metaeval_hydra.surrogates.Linear

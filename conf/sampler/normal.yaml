@@ -1,0 +1,2 @@
+_target_: metaeval_hydra.samplers.Normal
+spread: 0.25

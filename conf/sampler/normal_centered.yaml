@@ -1,0 +1,2 @@
+_target_: metaeval_hydra.samplers.NormalCentered
+spread: 0.25

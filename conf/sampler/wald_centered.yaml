@@ -1,0 +1,2 @@
+_target_: metaeval_hydra.samplers.WaldCentered
+spread: 0.25

@@ -1,0 +1,49 @@
+"""Errors that the user can mend, and the checks that raise them."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the fix, and the command line prints it alone."""
+
+
+class CombinationError(InputError):
+    """Settings that are each valid but cannot exist together. A sweep skips these."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    names = list(valid)
+    close = difflib.get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean '{close[0]}'?" if close else ""
+    return InputError(f"Unknown {kind} '{name}'.{hint} Choose from: {', '.join(names)}.")
+
+
+def one_of(key: str, value: Any, valid: Iterable[str]) -> None:
+    names = list(valid)
+    if value not in names:
+        raise unknown(key, value, names)
+
+
+def whole(key: str, value: Any, low: int, high: int | None = None) -> int:
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not is_whole or int(value) < low or (high is not None and int(value) > high):
+        span = f"of at least {low}" if high is None else f"from {low} to {high:,}"
+        raise InputError(f"{key} must be a whole number {span}, not {value!r}.")
+    return int(value)
+
+
+def number(key: str, value: Any, low: float = -1e300, high: float = 1e300) -> float:
+    if not isinstance(value, Real) or isinstance(value, bool) or not low <= float(value) <= high:
+        lower = f" of at least {low:g}" if low > -1e300 else ""
+        span = f" from {low:g} to {high:g}" if high < 1e300 else lower
+        raise InputError(f"{key} must be a number{span}, not {value!r}.")
+    return float(value)
+
+
+def flag(key: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{key} must be true or false, not {value!r}.")
+    return value

@@ -1,0 +1,1 @@
+"""What is optimised: built-in benchmarks, and users' functions and simulators."""

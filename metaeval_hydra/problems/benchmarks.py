@@ -1,0 +1,150 @@
+"""Built-in problems, made from the settings in conf/benchmark."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import numpy as np
+
+from metaeval_hydra.errors import CombinationError, InputError, flag, number, one_of, whole
+from metaeval_hydra.problems import formulas, transforms
+from metaeval_hydra.problems.problem import MAX_DIMS, Fidelity, Observations, Problem, from_unit
+from metaeval_hydra.seeds import stream
+
+DEFAULT_DIMS = 2
+
+
+class Benchmark(Problem):
+    """A cheap, vectorised problem with a known optimum. `recipe` holds the plain values that rebuild it."""
+
+    recipe: dict[str, Any]
+
+    def _values(self, X: np.ndarray, fidelity: Fidelity) -> np.ndarray:
+        return self.functions[fidelity](X)
+
+    def observe(self, X: np.ndarray, fidelity: Fidelity = "high") -> Observations:
+        return Observations(self._values(X, fidelity), np.empty((len(X), 0)), {})
+
+    def with_instance(self, instance: int) -> "Benchmark":
+        """The same kind of problem under another shift and rotation, if it has any."""
+        return rebuild({**self.recipe, "instance": instance}) if "instance" in self.recipe else self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return rebuild, (self.recipe,)
+
+
+_KINDS: dict[str, Callable[..., Benchmark]] = {}
+
+
+def rebuild(recipe: dict[str, Any]) -> Benchmark:
+    settings = dict(recipe)
+    return _KINDS[settings.pop("kind")](**settings)
+
+
+def _kind(build: Callable[..., Benchmark]) -> Callable[..., Benchmark]:
+    @wraps(build)
+    def remembering(**settings: Any) -> Benchmark:
+        benchmark = build(**settings)
+        benchmark.recipe = {"kind": build.__name__, **settings}
+        return benchmark
+
+    _KINDS[build.__name__] = remembering
+    return remembering
+
+
+@_kind
+def scalable(
+    *,
+    formula: str,
+    box: list[float],
+    optimum: float | None,
+    f_range: float,
+    dims: int | None = None,
+    min_dims: int = 1,
+    confine: bool = False,
+    shift: bool = False,
+    rotate: bool = False,
+    instance: int = 0,
+    low_quality: float = 1.0,
+    low_cost: float = 0.01,
+) -> Benchmark:
+    """One of paper 1's. `optimum` is every coordinate of the optimum, or None for a linear formula."""
+    dims = _dims(formula, dims, min_dims)
+    f, bounds = _formula(formula), np.tile(np.array(box, dtype=float), (dims, 1))
+    shift, rotate = flag("benchmark.shift", shift), flag("benchmark.rotate", rotate)
+    names = formula, dims, whole("benchmark.instance", instance, 0)
+    turn = transforms.rotation(dims, stream("rotation", *names)) if rotate else np.eye(dims)
+    if optimum is None:
+        # A shift would only add a constant. The optimum is a face, or a corner once rotated.
+        f = transforms.moved(f, np.zeros(dims), np.zeros(dims), turn)
+        slope = f(np.eye(dims))
+        x_opt = np.select([slope > 0, slope < 0], list(bounds.T), np.nan)
+    else:
+        x_opt = old = np.full(dims, float(optimum))
+        if shift:
+            x_opt = from_unit(stream("shift", *names).uniform(-0.8, 0.8, dims), bounds)
+        if shift or rotate:
+            f = transforms.moved(transforms.confined(f, bounds, f_range) if confine else f, old, x_opt, turn)
+    f_opt = float(f(np.nan_to_num(x_opt)[None])[0])
+    low = transforms.synthetic_low(f, bounds, x_opt, f_opt, _quality(low_quality), stream("low", *names))
+    return Benchmark(f, bounds, low, low_cost, x_opt, f_opt, f_range=f_range)
+
+
+@_kind
+def fixed(
+    *,
+    formula: str,
+    bounds: list[list[float]],
+    optima: list[list[float | None]],
+    f_range: float,
+    dims: int | None = None,
+    shift: bool = False,
+    rotate: bool = False,
+    low_cost: float = 0.01,
+) -> Benchmark:
+    """One of paper 2's, with its published low fidelity."""
+    if dims is not None and whole("dims", dims, 1, MAX_DIMS) != len(bounds):
+        raise CombinationError(f"This benchmark has {len(bounds)} dimensions, not {dims}. Leave dims out.")
+    if shift or rotate:
+        raise CombinationError("A fixed-size benchmark cannot be shifted or rotated. Choose a scalable one.")
+    f, x_opt = _formula(formula), np.array(optima, dtype=float)
+    f_opt = float(f(np.nan_to_num(x_opt)).min())
+    return Benchmark(f, bounds, _formula(f"{formula}_low"), low_cost, x_opt, f_opt, f_range=f_range)
+
+
+@_kind
+def bbob(
+    *, function: int, dims: int | None = None, instance: int = 0, low_quality: float = 1.0, low_cost: float = 0.01
+) -> Benchmark:
+    """A function of the BBOB suite. Its range is its largest regret on a fixed set of points."""
+    try:
+        import ioh
+    except ImportError:
+        raise InputError("BBOB needs the ioh package: pip install ioh") from None
+    function, dims = whole("benchmark.function", function, 1, 24), _dims("BBOB", dims, 2)
+    source = ioh.get_problem(function, whole("benchmark.instance", instance, 0, 2**31 - 1), dims)
+    bounds, x_opt, f_opt = np.tile([-5.0, 5.0], (dims, 1)), np.array(source.optimum.x), source.optimum.y
+
+    def f(X: np.ndarray) -> np.ndarray:
+        return np.array(source(X.tolist()) if len(X) else [], dtype=float)
+
+    rng = stream("low", function, dims, instance)
+    low = transforms.synthetic_low(f, bounds, x_opt, f_opt, _quality(low_quality), rng)
+    f_range = f(from_unit(transforms.spread_points(dims), bounds)).max() - f_opt
+    return Benchmark(f, bounds, low, low_cost, x_opt, f_opt, f_range=f_range)
+
+
+def _formula(name: str) -> transforms.Formula:
+    one_of("formula", name, vars(formulas))
+    return getattr(formulas, name)
+
+
+def _dims(name: str, dims: int | None, least: int) -> int:
+    dims = DEFAULT_DIMS if dims is None else whole("dims", dims, 1, MAX_DIMS)
+    if dims < least:
+        raise CombinationError(f"{name} needs at least {least} dimensions. Use dims={least} or more.")
+    return dims
+
+
+def _quality(value: float) -> float:
+    return number("benchmark.low_quality", value, -1, 1)

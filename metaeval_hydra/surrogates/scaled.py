@@ -1,0 +1,52 @@
+"""What our models share: checked input, standardised on the way in and restored on the way out."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from metaeval_hydra.surrogates.stored import Stored
+
+
+class Scaled(RegressorMixin, Stored):
+    """Subclasses write `_fit` and `_predict` for standardised data. A constant column reaches them as 0."""
+
+    STATE: ClassVar[tuple[str, ...]] = ("x_mean_", "x_factor_", "y_mean_", "y_scale_")
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        points, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        self.x_mean_, spread = centre_and_spread(points)
+        self.x_factor_ = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        self.y_mean_, self.y_scale_ = map(float, centre_and_spread(values.astype(np.float64)))
+        self._fit((points - self.x_mean_) * self.x_factor_, (values - self.y_mean_) / (self.y_scale_ or 1.0))
+        return self
+
+    def predict(self, X: ArrayLike) -> Any:
+        Z = self._standardised(X)
+        return self.y_mean_ + self.y_scale_ * self._predict(Z)
+
+    def _standardised(self, X: ArrayLike) -> np.ndarray:
+        return (checked_points(self, X) - self.x_mean_) * self.x_factor_
+
+    def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _predict(self, Z: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+def centre_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mean and standard deviation along the rows; exactly the value and 0 where all are equal."""
+    offsets = values - values[0]
+    return values[0] + offsets.mean(0), offsets.std(0)
+
+
+def checked_points(model: Any, X: Any) -> np.ndarray:
+    # scikit-learn's checks take longer than predicting a population, so a clean array skips them.
+    is_matrix = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and len(X) > 0
+    if is_matrix and X.shape[1] == getattr(model, "n_features_in_", None) and np.isfinite(X).all():
+        return X
+    check_is_fitted(model)
+    return validate_data(model, X, dtype=np.float64, reset=False)
