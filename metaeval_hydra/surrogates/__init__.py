@@ -1,6 +1,7 @@
 """The models. Each is a scikit-learn regressor that scales its own inputs and outputs."""
 
 from metaeval_hydra.surrogates.controls import Exact, Linear, Mean
+from metaeval_hydra.surrogates.kriging import Kriging
 from metaeval_hydra.surrogates.rbf import Multiquadric
 from metaeval_hydra.surrogates.surrogate import Surrogate
 from metaeval_hydra.surrogates.svr import SupportVectors
@@ -9,6 +10,7 @@ from metaeval_hydra.surrogates.trees import DecisionTree, RandomForest
 __all__ = [
     "DecisionTree",
     "Exact",
+    "Kriging",
     "Linear",
     "Mean",
     "Multiquadric",

@@ -1,0 +1,94 @@
+"""Kriging: a polynomial trend, a squared-exponential process and a nugget, all learnt from the data."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metaeval_hydra.errors import flag, number, one_of, whole
+from metaeval_hydra.surrogates.covariance import Basis, Covariance, Part, Prior, SquaredExponential
+from metaeval_hydra.surrogates.likelihood import Likelihood, informative_rows, maximise
+from metaeval_hydra.surrogates.process import Process, condition
+from metaeval_hydra.surrogates.scaled import Scaled
+
+TRENDS = ("constant", "linear", "quadratic")
+
+
+class Kriging(Scaled):
+    """The trend's coefficients are shrunk by a learnt amount, so it needs no more rows than inputs.
+
+    With `per_input`, each input has its own length scale if the evidence favours that over a common one.
+    `min_nugget` is relative to the process's variance. Hyperparameters are learnt on `subset` rows at most.
+    """
+
+    STATE = (*Scaled.STATE, "points_", "hyperparameters_", "weights_", "level_", "amplitude_")
+
+    def __init__(
+        self, trend: str = "linear", per_input: bool = True, min_nugget: float = 1e-10, subset: int = 256
+    ) -> None:
+        self.trend = trend
+        self.per_input = per_input
+        self.min_nugget = min_nugget
+        self.subset = subset
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The standard deviation is that of a new observation, so it includes the nugget."""
+        mean = super().predict(X)
+        if not return_std:
+            return mean
+        return mean, self.y_scale_ * np.sqrt(self.amplitude_ * self._process.variance(self._standardised(X)))
+
+    def _predict(self, Z: np.ndarray) -> np.ndarray:
+        return self._process.mean(Z)
+
+    def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
+        covariance = self._covariance()
+        rows = informative_rows(Z, t, whole("model.subset", self.subset, 8))
+        learnt = self._learn(covariance, Z[rows], t[rows])
+        fit = condition(covariance, learnt.p, Z, t)
+        self.points_, self.hyperparameters_ = Z, learnt.p
+        self.weights_, self.level_, self.amplitude_ = fit.weights, fit.level, learnt.solution.amplitude
+        self._load({})
+
+    def _learn(self, covariance: Covariance, Z: np.ndarray, t: np.ndarray) -> Likelihood:
+        points, free = covariance.embed(Z), covariance.names != "size"
+        shared = free & (covariance.names != "relevance")
+        starts = (covariance.start(rate=rate, nugget=nugget) for rate, nugget in _starts(Z))
+        best = min((Likelihood(covariance, points, t, p) for p in starts), key=lambda start: start.cost)
+        common = maximise(best, shared, 12)
+        if not flag("model.per_input", self.per_input) or Z.shape[1] == 1:
+            return common
+        separate = maximise(common, free, 15)
+        return (
+            separate if separate.cost + separate.occam(free) < common.cost + common.occam(shared) else common
+        )
+
+    def _covariance(self) -> Covariance:
+        one_of("trend", self.trend, TRENDS)
+        dims, degree = self.n_features_in_, TRENDS.index(self.trend)
+        priors = Prior("size", 0, 1), Prior("rate", -1, 2.5, -9, 9), Prior("relevance", 0, 2, -15, 6)
+        parts: list[Part] = [SquaredExponential(dims, *priors)]
+        if degree:
+            parts.append(_trend(dims, degree))
+        # The upper bound keeps the model from calling everything noise, which would leave it flat.
+        floor = np.log(number("model.min_nugget", self.min_nugget, 1e-14, 1))
+        return Covariance(parts, Prior("nugget", -6, 6, floor, 1))
+
+    def _load(self, state: dict[str, Any]) -> None:
+        super()._load(state)
+        if hasattr(self, "weights_"):
+            fitted = self.hyperparameters_, self.points_, self.weights_, self.level_
+            self._process = Process(self._covariance(), *fitted)
+
+
+def _trend(dims: int, degree: int) -> Basis:
+    """The inputs and perhaps their squares, with one variance for each power."""
+    priors = [Prior("trend", -2 - np.log(dims), 3, high=5)] * degree
+    loadings = np.repeat(np.eye(degree), dims, axis=0)
+    return Basis(lambda Z: Z if degree == 1 else np.hstack([Z, Z**2]), loadings, priors)
+
+
+def _starts(Z: np.ndarray) -> list[tuple[float, float]]:
+    """Rates and nuggets. The likelihood often has one mode that smooths a ripple and one that resolves it."""
+    finest = min(5.0, 2 * np.log(len(Z)) / Z.shape[1] - 1)
+    return [(-3.0, -12.0), (-1.0, -2.0), *((rate, -7.0) for rate in np.arange(-1.0, finest, 1.5))]

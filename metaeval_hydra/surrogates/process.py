@@ -1,0 +1,62 @@
+"""A Gaussian process conditioned on all the data, once its hyperparameters are known."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.blas import dtrmm
+from scipy.linalg.lapack import dpotrf, dtrtri
+
+from metaeval_hydra.surrogates.covariance import Covariance
+from metaeval_hydra.surrogates.likelihood import Solution
+
+ROWS = 128  # of a covariance matrix, built at a time
+
+
+def factorise(covariance: Covariance, p: np.ndarray, points: list[np.ndarray]) -> np.ndarray:
+    """The lower Cholesky factor. The nugget grows if rounding leaves the matrix singular."""
+    n = len(points[0])
+    K = np.zeros((n, n))
+    for nugget in np.exp(p[-1]) * 10.0 ** np.arange(20):
+        for start in range(0, n, ROWS):  # LAPACK reads one triangle only
+            rows, columns = [A[start : start + ROWS] for A in points], [A[start:] for A in points]
+            K[start : start + ROWS, start:] = covariance.matrix(p, rows, columns)
+        K.flat[:: n + 1] += nugget
+        factor, failed = dpotrf(K.T, lower=1, overwrite_a=1, clean=0)
+        if not failed:
+            return factor
+    raise np.linalg.LinAlgError("The covariance matrix is not finite.")
+
+
+def condition(covariance: Covariance, p: np.ndarray, Z: np.ndarray, t: np.ndarray) -> Solution:
+    return Solution(factorise(covariance, p, covariance.embed(Z)), t)
+
+
+class Process:
+    """The mean needs only the weights. The n × n factor is rebuilt when a variance is first asked for."""
+
+    def __init__(
+        self, covariance: Covariance, p: np.ndarray, Z: np.ndarray, weights: np.ndarray, level: float
+    ) -> None:
+        self.covariance, self.p, self.level, self.points = covariance, p, level, covariance.embed(Z)
+        self._sums = [part.weighted_sum(own, A, weights) for part, own, A in covariance.each(p, self.points)]
+
+    def mean(self, Z: np.ndarray) -> np.ndarray:
+        terms = (total(A) for total, A in zip(self._sums, self.covariance.embed(Z), strict=True))
+        return sum(terms, np.full(len(Z), self.level))
+
+    def variance(self, Z: np.ndarray) -> np.ndarray:
+        """Of a new observation, so with the nugget and the error of the level, for an amplitude of 1."""
+        return np.concatenate([self._variance(Z[start : start + 1024]) for start in range(0, len(Z), 1024)])
+
+    def _variance(self, Z: np.ndarray) -> np.ndarray:
+        (inverse, ones), new = self._whitener, self.covariance.embed(Z)
+        cross = self.covariance.matrix(self.p, new, self.points)
+        white = dtrmm(1.0, inverse, cross.T, lower=1, overwrite_b=1)
+        prior = sum(part.diagonal(own, A) for part, own, A in self.covariance.each(self.p, new))
+        rest = prior - np.einsum("ij,ij->j", white, white) + (1 - ones @ white) ** 2 / (ones @ ones)
+        return np.maximum(rest, 0) + np.exp(self.p[-1])
+
+    @cached_property
+    def _whitener(self) -> tuple[np.ndarray, np.ndarray]:
+        inverse = dtrtri(factorise(self.covariance, self.p, self.points), lower=1, overwrite_c=1)[0]
+        return inverse, dtrmm(1.0, inverse, np.ones((len(inverse), 1)), lower=1)[:, 0]
