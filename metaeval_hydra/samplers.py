@@ -14,7 +14,9 @@ from metaeval_hydra.errors import CombinationError, number
 class Sampler:
     needs_optimum = False
 
-    def draw(self, n: int, dims: int, rng: np.random.Generator, centre: np.ndarray | None = None) -> np.ndarray:
+    def draw(
+        self, n: int, dims: int, rng: np.random.Generator, centre: np.ndarray | None = None
+    ) -> np.ndarray:
         """`centre` is the optimum, and is given only to a sampler that needs it."""
         return 2 * self._cube(n, dims, rng) - 1
 
@@ -104,7 +106,9 @@ class Normal(Sampler):
     def __post_init__(self) -> None:
         number("sampler.spread", self.spread, 1e-9, 1)
 
-    def draw(self, n: int, dims: int, rng: np.random.Generator, centre: np.ndarray | None = None) -> np.ndarray:
+    def draw(
+        self, n: int, dims: int, rng: np.random.Generator, centre: np.ndarray | None = None
+    ) -> np.ndarray:
         middle = np.zeros(dims) if centre is None else centre
         return _redrawn_inside(np.tile(middle, (n, 1)), lambda size: self.spread * self._steps(size, rng))
 

@@ -21,6 +21,7 @@ class Objective:
         self.has_low, self.low_cost = problem.low is not None, problem.low_cost
         self.X, self.y = np.empty((0, self.dims)), np.empty(0)
         self.margins = np.empty((0, problem.n_limits))
+        self.y_low = np.empty(0)  # the low fidelity at the first rows, for a co-surrogate
         self.errors: dict[int, str] = {}
         self.high_evals = self.low_evals = 0
         self.low_evals_at: list[int] = []  # low-fidelity calls made before each row of the archive
@@ -50,10 +51,19 @@ class Objective:
 
     def remember(self, U: np.ndarray, seen: Observations) -> None:
         """Add results to the archive without charging for them."""
-        self.errors |= {len(self.y) + row: error for row, error in seen.errors.items()}
+        # Nothing is changed in place, so a shallow copy can go on from the same design.
+        self.errors = self.errors | {len(self.y) + row: error for row, error in seen.errors.items()}
         self.X, self.y = np.vstack([self.X, U]), np.append(self.y, self._problem.sign * seen.values)
         self.margins = np.vstack([self.margins, seen.margins])
-        self.low_evals_at += [self.low_evals] * len(U)
+        self.low_evals_at = self.low_evals_at + [self.low_evals] * len(U)
+
+    def training_data(self, co: bool) -> tuple[np.ndarray, np.ndarray]:
+        """X and y of the calls that succeeded. For a co-surrogate, X ends in the low-fidelity value."""
+        if co and len(self.y_low) < len(self.y):
+            self.y_low = np.append(self.y_low, self.low(self.X[len(self.y_low) :]))
+        X = np.column_stack([self.X, self.y_low[: len(self.y)]]) if co else self.X
+        rows = self.succeeded & ~np.isnan(X[:, -1])
+        return X[rows], self.y[rows]
 
     @property
     def succeeded(self) -> np.ndarray:

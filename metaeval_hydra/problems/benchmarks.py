@@ -26,7 +26,6 @@ class Benchmark(Problem):
         return Observations(self._values(X, fidelity), np.empty((len(X), 0)), {})
 
     def with_instance(self, instance: int) -> "Benchmark":
-        """The same kind of problem under another shift and rotation, if it has any."""
         return rebuild({**self.recipe, "instance": instance}) if "instance" in self.recipe else self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -114,7 +113,12 @@ def fixed(
 
 @_kind
 def bbob(
-    *, function: int, dims: int | None = None, instance: int = 0, low_quality: float = 1.0, low_cost: float = 0.01
+    *,
+    function: int,
+    dims: int | None = None,
+    instance: int = 0,
+    low_quality: float = 1.0,
+    low_cost: float = 0.01,
 ) -> Benchmark:
     """A function of the BBOB suite. Its range is its largest regret on a fixed set of points."""
     try:

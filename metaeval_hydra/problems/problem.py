@@ -33,6 +33,7 @@ class Problem:
     """
 
     n_limits = 0
+    is_dear = False  # a simulator command: calls are made only within a budget that the user gave
 
     def __init__(
         self,
@@ -107,6 +108,27 @@ class Problem:
         """The nearest points, in [-1, 1] coordinates, at which the function can be called."""
         return np.clip(U, -1.0, 1.0)
 
+    def called_at(self, U: np.ndarray) -> np.ndarray:
+        """Snapped points in the problem's units, exactly as the function gets them."""
+        return self.from_unit(U)
+
+    def regret(self, y: np.ndarray) -> np.ndarray:
+        """How far values to minimise lie above the known optimum."""
+        assert self.f_opt is not None
+        return y - self.sign * self.f_opt
+
+    def with_instance(self, instance: int) -> "Problem":
+        """The same kind of problem under another shift and rotation, if it has any."""
+        return self
+
+    def unrecorded(self) -> "Problem":
+        """The problem without a record of its calls, for the exact model's many."""
+        return self
+
+    def continued_design(self, name: str, U: np.ndarray) -> np.ndarray:
+        """A design like U that keeps the points of an earlier one, if their results are stored."""
+        return U
+
     def _checked_optimum(self, x_opt: ArrayLike) -> np.ndarray:
         optima = np.array(x_opt, dtype=float)
         if optima.ndim not in (1, 2) or optima.shape[-1] != self.dims:
@@ -138,10 +160,14 @@ def _checked_bounds(bounds: ArrayLike) -> np.ndarray:
     except (TypeError, ValueError):
         box = np.empty(0)
     if box.ndim != 2 or box.shape[1] != 2 or not len(box) or not np.isfinite(box).all():
-        raise InputError("bounds must be one finite (low, high) pair for each input, such as [(0, 1), (-5, 5)].")
+        raise InputError(
+            "bounds must be one finite (low, high) pair for each input, such as [(0, 1), (-5, 5)]."
+        )
     if len(box) > MAX_DIMS:
         raise InputError(f"The problem has {len(box)} inputs, and the limit is {MAX_DIMS}.")
     for index, (low, high) in enumerate(box):
         if low >= high:
-            raise InputError(f"The bounds of input {index + 1} are ({low:g}, {high:g}). Put the lower one first.")
+            raise InputError(
+                f"The bounds of input {index + 1} are ({low:g}, {high:g}). Put the lower one first."
+            )
     return box

@@ -10,19 +10,26 @@ from metaeval_hydra.surrogates.scaled import Scaled
 
 
 class SupportVectors(Scaled):
-    """The kernel is exp(−gamma r² / dims) on standardised inputs, so 1 is scikit-learn's "scale"."""
+    """The kernel is exp(−gamma r² / dims) on standardised inputs, so 1 is scikit-learn's "scale".
+
+    With a huge C, libsvm can run for hours, so it stops after `max_passes` iterations for each sample.
+    """
 
     STATE = (*Scaled.STATE, "stretch_", "centres_", "weights_", "intercept_")
 
-    def __init__(self, C: float = 1.0, epsilon: float = 0.1, gamma: float = 1.0, max_iter: int = 1_000_000):
+    def __init__(
+        self, C: float = 1.0, epsilon: float = 0.1, gamma: float = 1.0, max_passes: int = 200
+    ) -> None:
         self.C = C
         self.epsilon = epsilon
         self.gamma = gamma
-        self.max_iter = max_iter
+        self.max_passes = max_passes
 
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
         gamma = self.gamma / max(1, np.count_nonzero(self.x_factor_))
-        machine = SVR(C=self.C, epsilon=self.epsilon, gamma=gamma, max_iter=self.max_iter).fit(Z, t)
+        machine = SVR(C=self.C, epsilon=self.epsilon, gamma=gamma, max_iter=self.max_passes * len(t)).fit(
+            Z, t
+        )
         self.stretch_ = float(np.sqrt(gamma))
         self.centres_ = machine.support_vectors_ * self.stretch_
         self.weights_, self.intercept_ = machine.dual_coef_[0], float(machine.intercept_[0])

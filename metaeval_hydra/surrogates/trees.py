@@ -66,12 +66,16 @@ def _tree(dims: int, feature: np.ndarray, number: np.ndarray, right: np.ndarray)
     nodes["left_child"] = np.where(is_leaf, -1, np.arange(1, count + 1))
     nodes["right_child"] = np.where(is_leaf, -1, right.astype(np.intp))
     tree = Tree(dims, np.ones(1, dtype=np.intp), 1)
-    tree.__setstate__({"max_depth": 0, "node_count": count, "nodes": nodes, "values": number[:, None, None].copy()})
+    tree.__setstate__(
+        {"max_depth": 0, "node_count": count, "nodes": nodes, "values": number[:, None, None].copy()}
+    )
     return tree
 
 
 class DecisionTree(_Trees):
-    def __init__(self, max_depth: int | None = None, min_samples_leaf: int = 1, random_state: Any = 0) -> None:
+    def __init__(
+        self, max_depth: int | None = None, min_samples_leaf: int = 1, random_state: Any = 0
+    ) -> None:
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.random_state = random_state

@@ -1,0 +1,2 @@
+_target_: metaeval_hydra.optimisers.baselines.LinearQuadraticCMA
+sigma: 0.4

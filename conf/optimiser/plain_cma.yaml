@@ -1,0 +1,2 @@
+_target_: metaeval_hydra.optimisers.baselines.PlainCMA
+sigma: 0.4

@@ -1,0 +1,87 @@
+"""Paper 2's Algorithm 1: CMA-ES that pre-selects by a surrogate and calls the true function now and then."""
+
+import math
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from metaeval_hydra.errors import InputError, flag, number, whole
+from metaeval_hydra.optimisers.objective import Objective
+from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
+from metaeval_hydra.optimisers.screen import Screen, feasible_first
+from metaeval_hydra.optimisers.strategy import Strategy
+from metaeval_hydra.surrogates import Surrogate
+
+
+@dataclass
+class Assisted(Optimiser):
+    """SA-CMA-ES. `population` is λ, by default 4 + ⌊3 ln d⌋, and `lambda_pre` is by default 2λ."""
+
+    g_int: int = 10
+    population: int | None = None
+    lambda_pre: int | None = None
+    sigma: float = 0.5
+    restart: bool = True
+
+    def __post_init__(self) -> None:
+        whole("optimiser.g_int", self.g_int, 1, 1000)
+        number("optimiser.sigma", self.sigma, 1e-9, 2)
+        flag("optimiser.restart", self.restart)
+
+    def sizes(self, dims: int, n_samples: int | None, budget: int | None) -> tuple[int, int]:
+        self._populations(dims)
+        return super().sizes(dims, n_samples, budget)
+
+    def _populations(self, dims: int) -> tuple[int, int]:
+        kept = 4 + int(3 * math.log(dims)) if self.population is None else self.population
+        whole("optimiser.population", kept, 3, 10_000)
+        drawn = 2 * kept if self.lambda_pre is None else self.lambda_pre
+        if whole("optimiser.lambda_pre", drawn, 1, 100_000) < kept:
+            raise InputError(f"optimiser.lambda_pre is a number of candidates: make it {kept} or more.")
+        return kept, drawn
+
+    def run(self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome) -> None:
+        self._descend(objective, model, rng, outcome)
+        while self.restart and objective.remaining:
+            self._descend(objective, model, rng, outcome)
+
+    def _descend(
+        self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome
+    ) -> None:
+        kept, drawn = self._populations(objective.dims)
+        strategy = Strategy(rng.uniform(-1, 1, objective.dims), self.sigma, kept, rng)
+        fitted_rows = 0
+        for generation in count():
+            if fitted_rows < len(objective.y):  # lines 5 and 6
+                surrogate = outcome.fit(model, *objective.training_data(model.co))
+                screen, fitted_rows = Screen(objective), len(objective.y)
+            X = strategy.sample(drawn)
+            U = objective.snap(X)
+            inputs = np.column_stack([U, objective.low(U)]) if model.co else U
+            scores = screen(U, _predicted(surrogate, inputs))  # line 9
+            chosen = np.argsort(strategy.repaired_fitness(X, scores), kind="stable")[:kept]
+            X, values = X[chosen], scores[chosen]
+            if generation % self.g_int == 0:  # lines 11 to 16
+                if model.co:
+                    objective.y_low = np.append(objective.y_low, inputs[chosen, -1])
+                values = feasible_first(objective, objective.high(U[chosen]), objective.violation[-kept:])
+                # Only true values may end a descent: it must report a point that it has evaluated.
+                if not objective.remaining or strategy.has_collapsed(1e-9):
+                    return
+            if not strategy.has_collapsed(1e-9):
+                strategy.select(X, strategy.repaired_fitness(X, values))
+
+
+class CoAssisted(Assisted):
+    """cSA-CMA-ES: the same loop on ρ f_l + a model of the rest."""
+
+    needs_low = True
+
+
+def _predicted(surrogate: Surrogate, inputs: np.ndarray) -> np.ndarray:
+    """NaN where the low fidelity failed."""
+    known, values = ~np.isnan(inputs[:, -1]), np.full(len(inputs), np.nan)
+    if known.any():
+        values[known] = surrogate.predict(inputs[known])
+    return values
