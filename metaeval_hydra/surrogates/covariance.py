@@ -7,6 +7,8 @@ import numpy as np
 
 from metaeval_hydra.surrogates.kernels import KernelSum, gaussian, kernel_matrix
 
+WAVES = 32
+
 Function = Callable[[np.ndarray], np.ndarray]
 Slopes = tuple[np.ndarray, np.ndarray]  # for each hyperparameter i, the column K_i α and the trace of P K_i
 
@@ -98,6 +100,18 @@ class Basis(Part):
     def weighted_sum(self, p: np.ndarray, A: np.ndarray, weights: np.ndarray) -> Function:
         coefficients = np.exp(self.loadings @ p) * (weights @ A)
         return lambda B: B @ coefficients
+
+
+def waves(design: np.ndarray) -> Function:
+    """WAVES sines in each input, which span any smooth curve over the design and vanish a little beyond it."""
+    low, span = design.min(0), np.ptp(design, axis=0) + 1e-9
+
+    def sines(Z: np.ndarray) -> np.ndarray:
+        turn = np.exp(1j * np.pi * (0.1 + 0.8 * (Z - low) / span).clip(0, 1))
+        powers = np.broadcast_to(turn[:, :, None], (*Z.shape, WAVES)).cumprod(2)  # far cheaper than np.sin
+        return np.ascontiguousarray(powers.imag).reshape(len(Z), -1)
+
+    return sines
 
 
 class Covariance:

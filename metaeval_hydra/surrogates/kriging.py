@@ -6,8 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaeval_hydra.errors import flag, number, one_of, whole
-from metaeval_hydra.surrogates.covariance import Basis, Covariance, Part, Prior, SquaredExponential
-from metaeval_hydra.surrogates.likelihood import Likelihood, informative_rows, maximise
+from metaeval_hydra.surrogates.covariance import (
+    WAVES,
+    Basis,
+    Covariance,
+    Part,
+    Prior,
+    SquaredExponential,
+    waves,
+)
+from metaeval_hydra.surrogates.likelihood import Likelihood, Targets, informative_rows
+from metaeval_hydra.surrogates.newton import maximise
 from metaeval_hydra.surrogates.process import Process, condition
 from metaeval_hydra.surrogates.scaled import Scaled
 
@@ -42,19 +51,20 @@ class Kriging(Scaled):
         return self._process.mean(Z)
 
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
+        self.points_ = Z
         covariance = self._covariance()
         rows = informative_rows(Z, t, whole("model.subset", self.subset, 8))
-        learnt = self._learn(covariance, Z[rows], t[rows])
+        learnt = self._learn(covariance, Z[rows], Targets(t[rows, None]))
         fit = condition(covariance, learnt.p, Z, t)
-        self.points_, self.hyperparameters_ = Z, learnt.p
+        self.hyperparameters_ = learnt.p
         self.weights_, self.level_, self.amplitude_ = fit.weights, fit.level, learnt.solution.amplitude
         self._load({})
 
-    def _learn(self, covariance: Covariance, Z: np.ndarray, t: np.ndarray) -> Likelihood:
+    def _learn(self, covariance: Covariance, Z: np.ndarray, targets: Targets) -> Likelihood:
         points, free = covariance.embed(Z), covariance.names != "size"
         shared = free & (covariance.names != "relevance")
         starts = (covariance.start(rate=rate, nugget=nugget) for rate, nugget in _starts(Z))
-        best = min((Likelihood(covariance, points, t, p) for p in starts), key=lambda start: start.cost)
+        best = min((Likelihood(covariance, points, targets, p) for p in starts), key=lambda start: start.cost)
         common = maximise(best, shared, 12)
         if not flag("model.per_input", self.per_input) or Z.shape[1] == 1:
             return common
@@ -70,6 +80,8 @@ class Kriging(Scaled):
         parts: list[Part] = [SquaredExponential(dims, *priors)]
         if degree:
             parts.append(_trend(dims, degree))
+        if degree and len(self.points_) >= 10 * WAVES * dims:
+            parts.append(_curves(self.points_))
         # The upper bound keeps the model from calling everything noise, which would leave it flat.
         floor = np.log(number("model.min_nugget", self.min_nugget, 1e-14, 1))
         return Covariance(parts, Prior("nugget", -6, 6, floor, 1))
@@ -86,6 +98,12 @@ def _trend(dims: int, degree: int) -> Basis:
     priors = [Prior("trend", -2 - np.log(dims), 3, high=5)] * degree
     loadings = np.repeat(np.eye(degree), dims, axis=0)
     return Basis(lambda Z: Z if degree == 1 else np.hstack([Z, Z**2]), loadings, priors)
+
+
+def _curves(design: np.ndarray) -> Basis:
+    """A free curve in each input, for a design with ten rows for each coefficient. It carries a ripple into
+    the corners, where a short length scale would swing."""
+    return Basis(waves(design), np.ones((WAVES * design.shape[1], 1)), [Prior("curves", -8, 6, high=3)])
 
 
 def _starts(Z: np.ndarray) -> list[tuple[float, float]]:

@@ -1,49 +1,65 @@
 """Hyperparameters by restricted maximum likelihood, with the level and the amplitude profiled out."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
 
 from metaeval_hydra.surrogates.covariance import Covariance
 
-MAX_STEP = 3.0  # in a logarithm
+
+class Targets(NamedTuple):
+    """Rival scales for the same values, one in each column, and what each adds to the cost."""
+
+    columns: np.ndarray
+    costs: np.ndarray | float = 0.0
 
 
 class Solution:
-    """Generalised least squares for t = level + a process whose covariance is amplitude × factor factorᵀ."""
+    """Generalised least squares for t = level + a process whose covariance is amplitude × factor factorᵀ.
 
-    def __init__(self, factor: np.ndarray, t: np.ndarray) -> None:
-        solved, self.ones = dpotrs(factor, np.column_stack([t, np.ones(len(t))]), lower=1)[0].T
-        self.level = float(solved.sum() / self.ones.sum())
-        self.weights = solved - self.level * self.ones
-        self.freedom = max(1, len(t) - 1)
-        self.amplitude = max(float((t - self.level) @ self.weights) / self.freedom, 1e-300)
+    t is the likeliest column of `targets`, and `choice` is its index.
+    """
+
+    def __init__(self, factor: np.ndarray, targets: Targets) -> None:
+        T, self.freedom = targets.columns, max(1, len(factor) - 1)
+        solved = dpotrs(factor, np.column_stack([T, np.ones(len(T))]), lower=1)[0]
+        self.ones = solved[:, -1]
+        levels = solved[:, :-1].sum(0) / self.ones.sum()
+        weights = solved[:, :-1] - np.outer(self.ones, levels)
+        amplitudes = np.maximum(np.einsum("ij,ij->j", T - levels, weights) / self.freedom, 1e-100)
+        costs = self.freedom * np.log(amplitudes) / 2 + targets.costs
+        self.choice = best = int(costs.argmin())
+        self.level, self.weights, self.amplitude = (
+            float(levels[best]),
+            weights[:, best],
+            float(amplitudes[best]),
+        )
+        self.cost = costs[best] + np.log(self.ones.sum()) / 2 + np.log(factor.diagonal()).sum()
 
 
 class Likelihood:
-    """The posterior of the hyperparameters p, given the values t at points that `covariance` has embedded.
+    """The posterior of the hyperparameters p, given `targets` at points that `covariance` has embedded.
 
     `cost` is its negative logarithm, and is infinite where the matrix is singular to rounding.
     """
 
-    def __init__(
-        self, covariance: Covariance, points: list[np.ndarray], t: np.ndarray, p: np.ndarray
-    ) -> None:
-        self.covariance, self.points, self.t, self.p = covariance, points, t, p
+    def __init__(self, covariance: Covariance, points: list[np.ndarray], targets: Targets, p: np.ndarray):
+        self.covariance, self.points, self.targets, self.p = covariance, points, targets, p
         self._matrices = [part.matrix(own, A, A) for part, own, A in covariance.each(p, points)]
-        K = sum(self._matrices[1:], self._matrices[0]) if len(points) > 1 else self._matrices[0].copy()
-        K.flat[:: len(t) + 1] += np.exp(p[-1])
+        K = self._matrices[0].copy()
+        for matrix in self._matrices[1:]:
+            K += matrix
+        K.flat[:: len(K) + 1] += np.exp(p[-1])
         self.factor, failed = dpotrf(K.T, lower=1, overwrite_a=1)
         self.cost = np.inf
         if not failed:
-            self.solution = fit = Solution(self.factor, t)
-            misfit = fit.freedom * np.log(fit.amplitude) + np.log(fit.ones.sum())
-            surprise = np.sum(((p - covariance.mean) / covariance.spread) ** 2)
-            self.cost = (misfit + surprise) / 2 + np.log(self.factor.diagonal()).sum()
+            self.solution = Solution(self.factor, targets)
+            self.cost = self.solution.cost + np.sum(((p - covariance.mean) / covariance.spread) ** 2) / 2
 
     def at(self, p: np.ndarray) -> "Likelihood":
-        return Likelihood(self.covariance, self.points, self.t, p)
+        return Likelihood(self.covariance, self.points, self.targets, p)
 
     @cached_property
     def precision(self) -> np.ndarray:
@@ -76,37 +92,18 @@ class Likelihood:
         return np.linalg.slogdet(self.derivatives[1][np.ix_(free, free)] * np.outer(spread, spread))[1] / 2
 
 
-def maximise(now: Likelihood, free: np.ndarray, steps: int, tolerance: float = 0.1) -> Likelihood:
-    """Damped Newton steps in the `free` hyperparameters, until one promises less than `tolerance`."""
-    low, high, damping = now.covariance.low, now.covariance.high, 0.1
-    for _ in range(steps):
-        gradient, information = now.derivatives
-        moving = free & np.where(gradient > 0, now.p > low, now.p < high)
-        curvature = information[np.ix_(moving, moving)] + damping * np.eye(moving.sum())
-        step = np.zeros(len(free))
-        step[moving] = -np.linalg.solve(curvature, gradient[moving])
-        if abs(gradient @ step) / 2 < tolerance:
-            break
-        trial = now.at((now.p + step.clip(-MAX_STEP, MAX_STEP)).clip(low, high))
-        if trial.cost < now.cost:
-            now, damping = trial, damping / 3
-        else:
-            damping = max(8 * damping, np.abs(gradient[moving]).max() / 2)
-    return now
-
-
 def informative_rows(Z: np.ndarray, t: np.ndarray, count: int) -> np.ndarray:
     """At most `count` rows to learn hyperparameters from.
 
     Repeats of a point and its value would pass for proof of smoothness, so one of them is kept. Of a large
-    design, half are scattered and half are neighbours: scattered rows alone cannot show a short length scale.
+    design, a few are scattered and most are neighbours, since only those can show a short length scale.
     """
     rng = np.random.default_rng(0)
     cells = np.rint(np.column_stack([Z, t]) * 317).astype(np.int64)
     rows = np.sort(np.unique(cells @ rng.integers(1 << 40, size=cells.shape[1]), return_index=True)[1])
     if len(rows) <= count:
         return rows
-    scattered, rest = np.split(rng.permutation(rows), [count // 2])
+    scattered, rest = np.split(rng.permutation(rows), [count // 8])
     # Off the centre, where every input would be at its most typical.
     distances = np.sum((Z[rest] - Z[scattered[0]] / 2) ** 2, axis=1).astype(np.float32)
-    return np.concatenate([scattered, rest[np.argsort(distances, kind="stable")[: count - count // 2]]])
+    return np.concatenate([scattered, rest[np.argsort(distances, kind="stable")[: count - count // 8]]])

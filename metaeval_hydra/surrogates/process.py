@@ -7,7 +7,7 @@ from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from metaeval_hydra.surrogates.covariance import Covariance
-from metaeval_hydra.surrogates.likelihood import Solution
+from metaeval_hydra.surrogates.likelihood import Solution, Targets
 
 ROWS = 128  # of a covariance matrix, built at a time
 
@@ -28,7 +28,7 @@ def factorise(covariance: Covariance, p: np.ndarray, points: list[np.ndarray]) -
 
 
 def condition(covariance: Covariance, p: np.ndarray, Z: np.ndarray, t: np.ndarray) -> Solution:
-    return Solution(factorise(covariance, p, covariance.embed(Z)), t)
+    return Solution(factorise(covariance, p, covariance.embed(Z)), Targets(t[:, None]))
 
 
 class Process:
