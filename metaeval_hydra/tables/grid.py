@@ -1,0 +1,86 @@
+"""From rows of cells to a table: which row is the header, and what each column holds."""
+
+import re
+from collections import Counter
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from metaeval_hydra.errors import InputError
+from metaeval_hydra.tables.cells import is_number, parsed, proven_marks
+
+Grid = dict[int, list[Any]]  # by the row's number in the file
+
+HEADER_WITHIN = 50  # rows
+FORMULA = re.compile(r"'*[=+\-@\t\r]")  # a spreadsheet would compute this, so it is written after a '
+
+
+def tabulate(grid: Grid, default_marks: set[str]) -> pd.DataFrame:
+    """`default_marks` are the decimal marks that the format allows, for a file that proves neither."""
+    rows = {number: [_trimmed(cell) for cell in row] for number, row in grid.items()}
+    rows = {number: row for number, row in rows.items() if _filled(row)}
+    start = _header_row(rows)
+    header = rows[start]
+    body = {number: row for number, row in rows.items() if number > start and row != header}
+    if not body:
+        raise InputError("The table has a header but no rows. Put one row for each run under it.")
+    _check_widths(header, body)
+    columns = _columns(header, body)
+    marks = proven_marks(cell for row in body.values() for cell in row) or default_marks
+    values = {name: map(_unquoted, parsed(name, cells, marks)) for name, cells in columns.items()}
+    return pd.DataFrame(
+        {name: [None if cell == "" else cell for cell in cells] for name, cells in values.items()},
+        index=list(body),
+    )
+
+
+def _trimmed(cell: Any) -> Any:
+    return cell.strip() if isinstance(cell, str) else cell
+
+
+def _unquoted(cell: Any) -> Any:
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and FORMULA.match(cell) else cell
+
+
+def _filled(row: list[Any]) -> int:
+    return sum(cell != "" for cell in row)
+
+
+def _words(row: list[Any]) -> int:
+    return sum(isinstance(cell, str) and cell != "" and not is_number(cell) for cell in row)
+
+
+def _header_row(rows: Grid) -> int:
+    """The first of the rows with most text. A title above it is shorter."""
+    if not rows:
+        raise InputError("The table is empty. It needs a row of column names, then one row for each run.")
+    start = max(islice(rows, HEADER_WITHIN), key=lambda number: _words(rows[number]))
+    width = _filled(rows[start])
+    skips_data = any(_filled(row) >= width > 2 * _words(row) for n, row in rows.items() if n < start)
+    if skips_data or not _words(rows[start]):
+        raise InputError("The table starts with numbers. Add a first row that names the columns.")
+    return start
+
+
+def _check_widths(header: list[Any], body: Grid) -> None:
+    """A missing or extra separator would shift values into other columns."""
+    named = max(index for index, name in enumerate(header) if name != "") + 1
+    for number, row in body.items():
+        if len(row) < named or _filled(row[len(header) :]):
+            raise InputError(
+                f"Row {number} has {len(row)} cells, but the header has {named}. Give every row one cell "
+                "for each column, quote any value that holds the separator, and delete notes under the header."
+            )
+
+
+def _columns(header: list[Any], body: Grid) -> dict[str, dict[int, Any]]:
+    names = [" ".join(str(_unquoted(name)).split()) for name in header]
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"Two columns are called '{repeated[0]}'. Rename one of them.")
+    columns = {}
+    for index, name in enumerate(names):
+        cells = {number: row[index] if index < len(row) else "" for number, row in body.items()}
+        if name or _filled(list(cells.values())):
+            columns[name or f"Unnamed: {index}"] = cells  # as pandas calls them
+    return columns
