@@ -1,0 +1,3 @@
+from metaeval_hydra.cli.main import main
+
+raise SystemExit(main())

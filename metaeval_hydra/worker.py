@@ -1,0 +1,132 @@
+"""A child process that calls functions, can be stopped at a time limit, and never outlives its parent."""
+
+import contextlib
+import os
+import pickle
+import queue
+import select
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import IO, Any
+
+import cloudpickle
+
+from metaeval_hydra.errors import InputError
+
+_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_USERS_SETTING = "METAEVAL_OUTER_"
+
+
+class WorkerLost(Exception):
+    """The call did not end by itself: it passed its time limit, or its process died."""
+
+
+class Worker:
+    """Starts at once, and imports `preload` while it waits for work."""
+
+    def __init__(self, preload: str) -> None:
+        self.preload = preload
+        self._start()
+
+    def _start(self) -> None:
+        outer = {_USERS_SETTING + name: outer_environment().get(name, "") for name in _THREAD_SETTINGS}
+        self.process = subprocess.Popen(
+            # -P: a user's random.py in the working folder must not hide the standard library's.
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({self.preload!r})"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | outer | dict.fromkeys(_THREAD_SETTINGS, "1"),
+            start_new_session=True,  # so that Ctrl-C reaches only us, and one signal ends all its children
+        )
+        self._is_ready = self._is_closed = False
+
+    def call(self, function: Callable[..., Any], *arguments: Any, time_limit: float | None = None) -> Any:
+        if self._is_closed:
+            raise WorkerLost("The worker was stopped.")
+        if self.process.poll() is not None:
+            self._end()
+            self._start()
+        try:
+            if not self._is_ready:  # its imports do not count towards the limit
+                self._is_ready = self._receive(None)
+            assert self.process.stdin
+            _send(self.process.stdin, (sys.path, cloudpickle.dumps((function, arguments))))
+            succeeded, value = pickle.loads(self._receive(time_limit))
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            code = self._end()
+            cause = (
+                f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+            )
+            raise WorkerLost(f"Its worker {cause}. It may have run out of memory.") from None
+        if not succeeded:
+            raise value
+        return value
+
+    def _receive(self, time_limit: float | None) -> Any:
+        assert self.process.stdout
+        if not select.select([self.process.stdout], [], [], time_limit)[0]:
+            self._end()
+            raise WorkerLost(f"It passed the time limit of {time_limit:g} s.")
+        return pickle.load(self.process.stdout)
+
+    def _end(self) -> int:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        return self.process.wait()
+
+    def close(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
+            self._end()
+
+
+def outer_environment() -> dict[str, str]:
+    """The environment without our limits on threads, which are not meant for a user's simulator."""
+    environment = dict(os.environ)
+    for name in _THREAD_SETTINGS:
+        if _USERS_SETTING + name in environment:
+            environment.pop(name, None)
+            if value := environment.pop(_USERS_SETTING + name):
+                environment[name] = value
+    return environment
+
+
+def serve(preload: str) -> None:
+    # Users' code may print or read, so the channel moves off the standard streams.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
+    __import__(preload)
+    with contextlib.suppress(BrokenPipeError):
+        _send(replies, True)
+        while True:
+            _send(replies, _answer(*calls.get()))
+
+
+def _listen(requests: IO[bytes], calls: queue.SimpleQueue[Any]) -> None:
+    try:
+        while True:
+            calls.put(pickle.load(requests))
+    finally:  # the parent has gone, however it ended
+        os.killpg(0, signal.SIGKILL)
+
+
+def _answer(path: list[str], call: bytes) -> bytes:
+    sys.path += [folder for folder in path if folder not in sys.path]
+    try:
+        function, arguments = pickle.loads(call)
+        return cloudpickle.dumps((True, function(*arguments)))
+    except InputError as error:
+        return pickle.dumps((False, error))
+    except Exception as error:  # as text, since a user's exception may not unpickle
+        return pickle.dumps((False, RuntimeError(f"{type(error).__name__}: {error}")))
+
+
+def _send(stream: IO[bytes], message: Any) -> None:
+    pickle.dump(message, stream, protocol=5)
+    stream.flush()
