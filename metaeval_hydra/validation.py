@@ -1,6 +1,6 @@
 """Cross-validation, in which each fold learns everything from its own training part."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ class Validation:
     folds: list[tuple[Surrogate, np.ndarray]]
 
 
-def split(n: int, rng: np.random.Generator) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+def split(n: int, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
     """Training and test rows of each fold."""
     fold = rng.permutation(n) % FOLDS
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(min(n, FOLDS))]

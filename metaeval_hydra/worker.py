@@ -1,6 +1,7 @@
 """A child process that calls functions, can be stopped at a time limit, and never outlives its parent."""
 
 import contextlib
+import json
 import os
 import pickle
 import queue
@@ -9,7 +10,9 @@ import signal
 import subprocess
 import sys
 import threading
+import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import IO, Any
 
 import cloudpickle
@@ -17,7 +20,7 @@ import cloudpickle
 from metaeval_hydra.errors import InputError
 
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_USERS_SETTING = "METAEVAL_OUTER_"
+_USERS_SETTINGS = "METAEVAL_THREAD_SETTINGS"
 
 
 class WorkerLost(Exception):
@@ -27,18 +30,21 @@ class WorkerLost(Exception):
 class Worker:
     """Starts at once, and imports `preload` while it waits for work."""
 
-    def __init__(self, preload: str) -> None:
-        self.preload = preload
+    def __init__(self, preload: str, one_thread: bool) -> None:
+        self.preload, self.one_thread = preload, one_thread
         self._start()
 
     def _start(self) -> None:
-        outer = {_USERS_SETTING + name: outer_environment().get(name, "") for name in _THREAD_SETTINGS}
+        home = str(Path(__file__).parent.parent)
+        program = (
+            f"import sys; sys.path.append({home!r}); from {__name__} import serve; serve({self.preload!r})"
+        )
         self.process = subprocess.Popen(
             # -P: a user's random.py in the working folder must not hide the standard library's.
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({self.preload!r})"],
+            [sys.executable, "-P", "-c", program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | outer | dict.fromkeys(_THREAD_SETTINGS, "1"),
+            env=_environment(self.one_thread),
             start_new_session=True,  # so that Ctrl-C reaches only us, and one signal ends all its children
         )
         self._is_ready = self._is_closed = False
@@ -60,7 +66,7 @@ class Worker:
             cause = (
                 f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
             )
-            raise WorkerLost(f"Its worker {cause}. It may have run out of memory.") from None
+            raise WorkerLost(f"Its process {cause}.") from None
         if not succeeded:
             raise value
         return value
@@ -83,15 +89,58 @@ class Worker:
             self._end()
 
 
-def outer_environment() -> dict[str, str]:
-    """The environment without our limits on threads, which are not meant for a user's simulator."""
-    environment = dict(os.environ)
-    for name in _THREAD_SETTINGS:
-        if _USERS_SETTING + name in environment:
-            environment.pop(name, None)
-            if value := environment.pop(_USERS_SETTING + name):
-                environment[name] = value
-    return environment
+class Crew:
+    """As many workers as there are calls at one time. Any thread may call."""
+
+    def __init__(self, preload: str, one_thread: bool = True) -> None:
+        self.preload, self.one_thread = preload, one_thread
+        self._all: list[Worker] = []
+        self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self.close = weakref.finalize(self, _close_all, self._all, self._lock)
+
+    def hire(self, count: int) -> None:
+        """Start workers ahead of their first call."""
+        with self._lock:
+            self._check_open()
+            for _ in range(count):
+                self._all.append(Worker(self.preload, self.one_thread))
+                self._idle.put(self._all[-1])
+
+    def call(self, function: Callable[..., Any], *arguments: Any, time_limit: float | None = None) -> Any:
+        worker = None
+        while worker is None:
+            try:
+                worker = self._idle.get_nowait()
+            except queue.Empty:
+                self.hire(1)
+        try:
+            return worker.call(function, *arguments, time_limit=time_limit)
+        except WorkerLost:
+            self._check_open()
+            raise
+        finally:
+            self._idle.put(worker)
+
+    def _check_open(self) -> None:
+        if not self.close.alive:
+            raise KeyboardInterrupt  # a call that we cut short ourselves has not failed
+
+
+def _close_all(workers: list[Worker], lock: Any) -> None:
+    with lock:
+        for worker in workers:
+            worker.close()
+
+
+def _environment(one_thread: bool) -> dict[str, str]:
+    """Our limit on threads is not meant for a user's simulator, so the user's own settings travel along."""
+    outside = json.loads(os.environ.get(_USERS_SETTINGS, "null"))
+    if outside is None:
+        outside = {name: os.environ[name] for name in _THREAD_SETTINGS if name in os.environ}
+    rest = {name: value for name, value in os.environ.items() if name not in _THREAD_SETTINGS}
+    threads = dict.fromkeys(_THREAD_SETTINGS, "1") if one_thread else outside
+    return rest | threads | {_USERS_SETTINGS: json.dumps(outside)}
 
 
 def serve(preload: str) -> None:

@@ -18,3 +18,10 @@ def key_values(arguments: Iterable[str], valid_keys: Iterable[str] | None = None
             one_of("option", key, valid_keys)
         found[key] = value
     return found
+
+
+def wants_help(arguments: list[str], text: str | None) -> bool:
+    """Print the text if it was asked for."""
+    if wanted := "--help" in arguments or "-h" in arguments:
+        print(text)
+    return wanted

@@ -24,6 +24,8 @@ class Assisted(Optimiser):
     sigma: float = 0.5
     restart: bool = True
 
+    uses_model = True
+
     def __post_init__(self) -> None:
         whole("optimiser.g_int", self.g_int, 1, 1000)
         number("optimiser.sigma", self.sigma, 1e-9, 2)

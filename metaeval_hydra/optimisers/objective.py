@@ -20,7 +20,7 @@ class Objective:
         self.dims, self.budget = problem.dims, budget
         self.has_low, self.low_cost = problem.low is not None, problem.low_cost
         self.X, self.y = np.empty((0, self.dims)), np.empty(0)
-        self.margins = np.empty((0, problem.n_limits))
+        self.margins = np.empty((0, len(problem.limits)))
         self.y_low = np.empty(0)  # the low fidelity at the first rows, for a co-surrogate
         self.errors: dict[int, str] = {}
         self.high_evals = self.low_evals = 0

@@ -33,6 +33,7 @@ class Outcome:
 
 
 class Optimiser:
+    uses_model = False  # the run's model guides it
     needs_low = False  # it uses a co-surrogate
     per_fold = False  # it searches the folds' models
     iterative: ClassVar[bool] = True  # it goes on calling the true function, so it has a convergence curve

@@ -34,6 +34,7 @@ class SurrogateSearch(Optimiser):
     tolerance: float = 1e-7
 
     iterative = False
+    uses_model = True
 
     def __post_init__(self) -> None:
         whole("optimiser.generations", self.generations, 1, 100_000)

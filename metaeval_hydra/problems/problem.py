@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaeval_hydra.errors import InputError, number
+from metaeval_hydra.problems.space import Input, Limit, Space
 
 MAX_DIMS = 200
 FAILURE_SIZE = 1e30  # solvers mark a failed run with values such as 1e50
@@ -32,7 +33,8 @@ class Problem:
     Δf is divided by `f_range`.
     """
 
-    n_limits = 0
+    target = "f"
+    limits: tuple[Limit, ...] = ()
     is_dear = False  # a simulator command: calls are made only within a budget that the user gave
 
     def __init__(
@@ -60,6 +62,12 @@ class Problem:
     @property
     def dims(self) -> int:
         return len(self.bounds)
+
+    @property
+    def space(self) -> Space:
+        return Space(
+            tuple(Input(f"x{k + 1}", low, high) for k, (low, high) in enumerate(self.bounds.tolist()))
+        )
 
     @property
     def sign(self) -> float:

@@ -115,6 +115,9 @@ class Limit:
         """At most 0 where the limit is met."""
         return values - self.bound if self.is_upper else self.bound - values
 
+    def value(self, margin: Any) -> Any:
+        return self.bound + margin if self.is_upper else self.bound - margin
+
     def __str__(self) -> str:
         return f"{self.output} {'≤' if self.is_upper else '≥'} {self.bound:g}"
 

@@ -1,0 +1,5 @@
+_target_: metaeval_hydra.simulators.simulator.Simulator
+kind: command
+file: null           # the YAML file that describes the problem
+changed: stop        # if the code has changed since the stored calls: stop, reuse or anew
+retry_failed: false  # make stored calls that failed again

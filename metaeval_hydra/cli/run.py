@@ -1,0 +1,121 @@
+"""A run or a sweep: the command when no other is named."""
+
+import contextlib
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+from metaeval_hydra.cli.help import help_text
+from metaeval_hydra.errors import InputError, unknown
+from metaeval_hydra.sweep.composer import Composer
+from metaeval_hydra.sweep.controls import Controls
+from metaeval_hydra.sweep.grid import Grid
+from metaeval_hydra.sweep.job import FILES
+
+_HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help", "--resolve", "--package", "-p")
+_FLAGS = ("-m", "--multirun", "--config-dir", "-cd", "--help", "-h", *_HYDRA_FLAGS)
+
+
+@dataclass
+class Request:
+    overrides: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+    config_dir: str | None = None
+
+    def has(self, *flags: str) -> bool:
+        return any(flag in self.flags for flag in flags)
+
+    def for_hydra(self) -> list[str]:
+        return [*self.overrides, *(["--config-dir", self.config_dir] if self.config_dir else []), *self.flags]
+
+
+def parse(arguments: list[str]) -> Request:
+    request, words = Request(), iter(arguments)
+    for word in words:
+        flag, _, value = word.partition("=")
+        if flag in ("--config-dir", "-cd"):
+            request.config_dir = value or next(words, "")
+        elif word.startswith("-") and flag not in _FLAGS:
+            raise unknown("flag", flag, _FLAGS)
+        elif word.startswith("-") or (request.has(*_HYDRA_FLAGS) and "=" not in word):
+            request.flags += [flag, value] if value else [word]
+        else:
+            request.overrides.append(as_text(word))
+    return request
+
+
+def as_text(argument: str) -> str:
+    """Quote a name or a path, which may hold what Hydra's grammar refuses."""
+    key, _, value = argument.partition("=")
+    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+    is_path = key in FILES and value != "null" and ("," not in value or Path(value).exists())
+    if is_quoted or not (key == "name" or is_path):
+        return argument
+    literal = re.sub(r"(\\*)\$\{", lambda match: 2 * match[1] + "\\${", value)
+    return f"{key}={QuotedString(literal, Quote.single).with_quotes()}"
+
+
+def main(arguments: list[str]) -> int:
+    request = parse(arguments)
+    if request.has("-h", "--help"):
+        print(help_text(request.config_dir))
+        return 0
+    grid = Grid(Composer(request.config_dir), request.overrides)
+    if len(grid) > 1 and not grid.is_preset and not request.has("-m", "--multirun"):
+        raise InputError(f"These settings make {len(grid):,} runs. Add -m to sweep them.")
+    controls = Controls.of(next(iter(grid)).config)
+    plugins = [word for word in request.overrides if word.startswith(("hydra/", "hydra.launcher"))]
+    if request.has(*_HYDRA_FLAGS) or (plugins and not controls.dry_run):
+        return _through_hydra(request, grid, plugins)
+    return _sweep(grid, controls)
+
+
+def _through_hydra(request: Request, grid: Grid, plugins: list[str]) -> int:
+    from metaeval_hydra.sweep import launchers
+
+    if not request.has(*_HYDRA_FLAGS):
+        from metaeval_hydra.sweep.plan import make_plan
+
+        launchers.check_launcher(grid.composer.hydra_config(plugins).hydra.launcher._target_)
+        make_plan(grid)
+    launchers.hand_over(request.for_hydra())
+    return 0
+
+
+def _sweep(grid: Grid, controls: Controls) -> int:
+    from metaeval_hydra.sweep.pool import open_pool
+
+    with contextlib.ExitStack() as stack:
+        # Opened first, so that the workers import their libraries while we import ours.
+        workers = 1 if controls.dry_run else controls.workers
+        pool = stack.enter_context(open_pool(workers, head_start=0 if controls.dry_run else len(grid)))
+        from metaeval_hydra.sweep.plan import make_plan
+
+        plan = make_plan(grid)
+        from metaeval_hydra.cli import progress, summary
+        from metaeval_hydra.sweep import runner
+        from metaeval_hydra.tracking.store import Store
+
+        names = dict.fromkeys(job.experiment for job in plan.jobs.values())
+        stores = {name: stack.enter_context(Store(name, create=not controls.dry_run)) for name in names}
+        summaries = {}
+        for name, store in stores.items() if not controls.force else ():
+            summaries |= runner.finished(
+                store, {k: job for k, job in plan.jobs.items() if job.experiment == name}
+            )
+        new = {key: job for key, job in plan.jobs.items() if key not in summaries}
+        print(summary.announcement(plan, new, controls), flush=True)
+        if controls.dry_run:
+            return 0
+        for store in stores.values():
+            store.close_abandoned()
+        for simulator in plan.simulators.values():
+            simulator.ledger.adopt()
+        if new and not pool.slots():
+            print("The Dask scheduler has no workers yet. Waiting for one.", file=sys.stderr)
+        with progress.shown(new.values()) as advance:
+            summaries |= runner.run_jobs(new, pool, stores, advance)
+    return summary.show(plan, summaries, grid.swept)

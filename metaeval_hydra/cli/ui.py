@@ -1,0 +1,28 @@
+"""Start the MLflow UI for the store in this folder, on loopback only.
+
+python -m metaeval_hydra ui port=5000
+"""
+
+import os
+import sys
+
+from metaeval_hydra.cli.arguments import key_values, wants_help
+from metaeval_hydra.errors import InputError, whole
+
+
+def main(arguments: list[str]) -> int:
+    if wants_help(arguments, __doc__):
+        return 0
+    port = key_values(arguments, ["port"]).get("port", "5000")
+    whole("port", int(port) if port.isdecimal() else port, 1, 65535)
+
+    from metaeval_hydra.tracking.store import Store
+
+    with Store("metaeval", create=False) as store:  # which also mends the paths of a moved store
+        if store.database is None:
+            raise InputError("MLFLOW_TRACKING_URI names a server. Open that address, or unset it.")
+    print(f"The MLflow UI is starting at http://127.0.0.1:{port}", flush=True)
+    # By default the server starts 16 processes.
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    words = ["ui", "--backend-store-uri", store.uri, "--host", "127.0.0.1", "--port", port, "--workers", "1"]
+    os.execve(sys.executable, [sys.executable, "-m", "mlflow", *words], environment)

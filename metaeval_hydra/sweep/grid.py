@@ -1,0 +1,199 @@
+"""The cells of a sweep. Each equals Hydra's composition, though few are composed.
+
+Composing takes 30 ms. But an option that stays in its own group is the same beside any other, and a plain
+value only replaces one leaf. So each such option is composed once, and only the rest for every combination.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from hydra.core.override_parser.types import Override, QuotedString, RangeSweep
+
+from metaeval_hydra.catalogue import PARTS, Config, replaced
+from metaeval_hydra.errors import InputError
+from metaeval_hydra.sweep.composer import Composer, interpolated
+
+MAX_RUNS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Axis:
+    key: str
+    arguments: list[str]  # one override for each value
+    values: list[Any]
+    is_plain: bool  # it sets its key to scalars, and does nothing else
+
+
+@dataclass(frozen=True)
+class Cell:
+    config: Config
+    swept: dict[str, Any]
+
+
+class Grid:
+    """The command line's overrides on top of a preset's `hydra.sweeper.params`."""
+
+    def __init__(self, composer: Composer, arguments: list[str]) -> None:
+        self.composer = composer
+        given = self._axes(arguments)
+        self.blocks: list[list[Axis]] = []
+        self.is_preset = False
+        presets = [axis for axis in given if axis.key == "experiment"]
+        for chosen in _product(presets):
+            self._add_blocks(
+                [_single(axis, chosen[axis.key]) if axis.key in chosen else axis for axis in given]
+            )
+        _check_size(len(self))
+        keys = [axis.key for block in self.blocks for axis in block if len(axis.values) > 1]
+        self.swept = list(dict.fromkeys(keys + [axis.key for axis in presets if len(axis.values) > 1]))
+
+    def _add_blocks(self, given: list[Axis]) -> None:
+        # As in Hydra, the preset's grid is read before the swept values are known.
+        early = [axis for axis in given if axis.key == "experiment" or axis.key.startswith("hydra")]
+        preset = self.composer.hydra_config([axis.arguments[0] for axis in early or given])
+        main = self._axes(_arguments(preset.hydra.sweeper.get("params")))
+        self.is_preset |= bool(main)
+        self.blocks.append(_overlaid(main, given))
+        for extra in preset.get("further_grids") or []:
+            own = {axis.key: axis for axis in self._axes(_arguments(extra))}
+            narrowed = [_shared(own.pop(axis.key), axis) if axis.key in own else axis for axis in given]
+            if all(axis.values for axis in narrowed):
+                self.blocks.append(_overlaid(main, [*own.values(), *narrowed]))
+
+    def _axes(self, arguments: list[str]) -> list[Axis]:
+        overrides = {
+            (each := self.composer.parse(argument)).get_key_element(): each for argument in arguments
+        }
+        _check_size(math.prod(map(_count, overrides.values())))
+        return [self._axis(override) for override in overrides.values()]
+
+    def _axis(self, override: Override) -> Axis:
+        key, name = override.key_or_group, override.get_key_element()
+        if override.is_sweep_override():
+            if not override.is_discrete_sweep():
+                raise InputError(f"Cannot sweep {override.input_line}. Use a list, range() or glob().")
+            sweep: Any = override.value()
+            if getattr(sweep, "shuffle", False):
+                sweep.shuffle = False  # the order of runs is ours to choose
+            values = [_unquoted(value) for value in override.sweep_iterator()]
+            arguments = [f"{name}={text}" for text in override.sweep_string_iterator()]
+            if not values:
+                raise InputError(f"{override.input_line} matches nothing.")
+        else:
+            values, arguments = [override.value()], [str(override.input_line)]
+        for value in values if name == key else []:
+            self.composer.check_option(key, value)
+        is_scalar = all(value is None or isinstance(value, str | int | float) for value in values)
+        return Axis(
+            key, arguments, values, is_scalar and override.package is None and not override.is_delete()
+        )
+
+    def __len__(self) -> int:
+        return sum(math.prod(len(axis.values) for axis in block) for block in self.blocks)
+
+    def __iter__(self) -> Iterator[Cell]:
+        for block in self.blocks:
+            yield from self._cells(block)
+
+    def _cells(self, axes: list[Axis]) -> Iterator[Cell]:
+        def compose(chosen: dict[str, int]) -> Config:
+            return self.composer.compose([axis.arguments[chosen.get(axis.key, 0)] for axis in axes])
+
+        swept = [axis for axis in axes if len(axis.values) > 1]
+        groups = [axis for axis in swept if self._is_own_group(axis)]
+        leaves = [axis for axis in swept if self._is_leaf(axis, axes, compose({}))]
+        for outer in _product([axis for axis in swept if axis not in groups + leaves]):
+            base = compose(outer)
+            variants = {
+                axis.key: [compose(outer | {axis.key: index}) for index in range(len(axis.values))]
+                for axis in groups
+            }
+            # A defaults list may choose one group's option by another's.
+            is_separable = all(
+                _differs_only_in(key, config, base) for key in variants for config in variants[key]
+            )
+            for chosen in _product(groups):
+                config = base if is_separable else compose(outer | chosen)
+                for key, index in chosen.items() if is_separable else ():
+                    choice = variants[key][index]
+                    config = replaced(config | {key: choice[key]}, f"choices.{key}", choice["choices"][key])
+                for indices in _product(leaves):
+                    cell, where = config, outer | chosen | indices
+                    for axis in leaves:
+                        cell = replaced(cell, axis.key, axis.values[where[axis.key]])
+                    labels = {a.key: a.values[where.get(a.key, 0)] for a in axes if a.key in self.swept}
+                    yield Cell(interpolated(cell), labels)
+
+    def _is_own_group(self, axis: Axis) -> bool:
+        is_part = axis.key in PARTS and axis.is_plain
+        return is_part and all(self.composer.stays_in_its_group(axis.key, name) for name in axis.values)
+
+    def _is_leaf(self, axis: Axis, axes: list[Axis], base: Config) -> bool:
+        if not axis.is_plain or self.composer.is_group(axis.key) or "???" in axis.values:
+            return False
+        others = (other.key for other in axes if other is not axis and not self.composer.is_group(other.key))
+        if any(f"{axis.key}.".startswith(f"{key}.") or key.startswith(f"{axis.key}.") for key in others):
+            return False
+        node: Any = base
+        for name in axis.key.split("."):
+            if not isinstance(node, dict) or name not in node:
+                return False
+            node = node[name]
+        return True
+
+
+def _product(axes: list[Axis]) -> Iterator[dict[str, int]]:
+    for indices in itertools.product(*(range(len(axis.values)) for axis in axes)):
+        yield {axis.key: index for axis, index in zip(axes, indices, strict=True)}
+
+
+def _differs_only_in(key: str, config: Config, base: Config) -> bool:
+    same_name = replaced(config, f"choices.{key}", base["choices"][key])
+    return same_name | {key: base[key]} == base
+
+
+def _arguments(params: Any) -> list[str]:
+    return [f"{key}={value}" for key, value in (params or {}).items()]
+
+
+def _overlaid(lower: list[Axis], upper: list[Axis]) -> list[Axis]:
+    return list({axis.arguments[0].partition("=")[0]: axis for axis in lower + upper}.values())
+
+
+def _single(axis: Axis, index: int) -> Axis:
+    return Axis(axis.key, [axis.arguments[index]], [axis.values[index]], axis.is_plain)
+
+
+def _shared(axis: Axis, other: Axis) -> Axis:
+    kept = [index for index, value in enumerate(axis.values) if value in other.values]
+    return Axis(axis.key, [axis.arguments[i] for i in kept], [axis.values[i] for i in kept], axis.is_plain)
+
+
+def _unquoted(value: Any) -> Any:
+    return value.text if isinstance(value, QuotedString) else value
+
+
+def _count(override: Override) -> int:
+    """Without expanding a range."""
+    if not override.is_sweep_override() or not override.is_discrete_sweep():
+        return 1
+    sweep: Any = override.value()
+    if isinstance(sweep, RangeSweep):
+        span: Any = sweep
+        size = (span.stop - span.start) / span.step if span.step else math.nan
+        if not math.isfinite(size):
+            raise InputError(
+                f"{override.input_line} never ends. Give it finite ends, and a step that is not 0."
+            )
+        return max(1, math.ceil(size))
+    return max(1, len(list(override.sweep_iterator())))
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_RUNS:
+        raise InputError(
+            f"This grid has {count:,} runs, and the limit is {MAX_RUNS:,}. Split it, or narrow it."
+        )

@@ -1,0 +1,105 @@
+"""From cells to jobs. Everything that can be wrong with a setting is found here, before any work starts."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from metaeval_hydra import config as objects
+from metaeval_hydra import usercode
+from metaeval_hydra.catalogue import PARTS, Config, flattened, replaced
+from metaeval_hydra.errors import CombinationError, InputError, whole
+from metaeval_hydra.simulators.simulator import Simulator
+from metaeval_hydra.sweep.controls import Controls
+from metaeval_hydra.sweep.grid import Cell
+from metaeval_hydra.sweep.job import FILES, Job
+
+
+@dataclass
+class Plan:
+    jobs: dict[str, Job] = field(default_factory=dict)  # by key, so that equal cells run once
+    impossible: Counter[str] = field(default_factory=Counter)  # why cells were skipped, and how many
+    simulators: dict[str, Simulator] = field(default_factory=dict)  # by job key
+
+
+def make_plan(cells: Iterable[Cell]) -> Plan:
+    plan, planner, first_refusal = Plan(), _Planner(), None
+    for cell in cells:
+        try:
+            job, problem = planner.job(cell)
+        except CombinationError as error:
+            first_refusal = first_refusal or error
+            plan.impossible[f"benchmark={cell.config['choices']['benchmark']}: {error}"] += 1
+            continue
+        plan.jobs.setdefault(key := job.key, job)
+        if isinstance(problem, Simulator):
+            plan.simulators[key] = problem
+    if first_refusal and not plan.jobs:
+        raise first_refusal
+    return plan
+
+
+class _Planner:
+    """Builds each distinct part once, however many cells share it."""
+
+    def __init__(self) -> None:
+        self._made: dict[str, Any] = {}
+
+    def _once(self, make: Callable[..., Any], *arguments: Any) -> Any:
+        key = make.__name__ + repr(arguments)
+        if key not in self._made:
+            self._made[key] = make(*arguments)
+        return self._made[key]
+
+    def job(self, cell: Cell) -> tuple[Job, Any]:
+        config, controls = cell.config, Controls.of(cell.config)
+        nodes = self._once(_nodes, {part: config.get(part) for part in PARTS})
+        seed = whole("seed", config["seed"], 0, objects.MAX_SEED)
+        problem, n_samples, budget = self._once(
+            self._sized, nodes, config["dims"], config["n_samples"], config["budget"]
+        )
+        sources, code_hash = self._once(self._code, nodes)
+        if nodes["benchmark"].get("instance", 0) is None:
+            nodes = replaced(nodes, "benchmark.instance", seed)
+        sizes = {"dims": problem.dims, "n_samples": n_samples, "budget": budget, "seed": seed}
+        grows = isinstance(problem, Simulator) and config["n_samples"] is None
+        resolved = {"choices": config["choices"]} | nodes | sizes | {"grows": grows}
+        limits = controls.time_limit, controls.max_model_mb
+        return Job(resolved, cell.swept, controls.name, sources, code_hash, *limits), problem
+
+    def _sized(self, nodes: Config, dims: Any, n_samples: Any, budget: Any) -> tuple[Any, int, int]:
+        parts = objects.Parts(
+            self._once(objects.build_problem, nodes["benchmark"], dims, 0),
+            self._once(objects.build_model, nodes["model"]),
+            self._once(objects.build, "sampler", nodes["sampler"]),
+            self._once(objects.build_optimiser, nodes["optimiser"]),
+            self._once(objects.build_tuner, nodes["tune"], nodes["model"]),
+        )
+        objects.known_results(nodes["optimiser"], parts.problem)
+        return parts.problem, *parts.sizes(n_samples, budget)
+
+    def _code(self, nodes: Config) -> tuple[usercode.Sources, str]:
+        """The user's modules, and a hash of them and of the data behind a run."""
+        sources = dict(self._once(usercode.module_sources, usercode.targets(nodes)))
+        data = {}
+        if "file" in nodes["benchmark"]:
+            simulator = self._once(objects.build_problem, nodes["benchmark"], None, 0)
+            data["simulator"] = simulator.fingerprint.encode()
+        if table := nodes["optimiser"].get("warm_start"):
+            data["warm start"] = Path(table).read_bytes()
+        return sources, usercode.digest(sources | data) if sources or data else ""
+
+
+def _nodes(nodes: Config) -> Config:
+    for part, node in nodes.items():
+        if not isinstance(node, dict):
+            raise InputError(f"A run needs one {part}. Choose it with {part}=NAME.")
+    if not nodes["tune"]:  # then a search space has no effect
+        nodes = nodes | {
+            "model": {key: value for key, value in nodes["model"].items() if key != "search_space"}
+        }
+    for key in FILES:
+        if (file := flattened(nodes).get(key)) is not None:
+            nodes = replaced(nodes, key, str(Path(str(file)).resolve()))
+    return nodes
