@@ -1,36 +1,23 @@
 """Kriging: a polynomial trend, a squared-exponential process and a nugget, all learnt from the data."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
 
 from metaeval_hydra.errors import flag, number, one_of, whole
-from metaeval_hydra.surrogates.covariance import (
-    WAVES,
-    Basis,
-    Covariance,
-    Part,
-    Prior,
-    SquaredExponential,
-    waves,
-)
+from metaeval_hydra.surrogates.covariance import Covariance, Part, Prior
 from metaeval_hydra.surrogates.likelihood import Likelihood, Targets, informative_rows
 from metaeval_hydra.surrogates.newton import maximise
-from metaeval_hydra.surrogates.process import Process, condition
-from metaeval_hydra.surrogates.scaled import Scaled
+from metaeval_hydra.surrogates.parts import WAVES, Basis, Curves, SquaredExponential
+from metaeval_hydra.surrogates.process import ProcessModel
 
 TRENDS = ("constant", "linear", "quadratic")
 
 
-class Kriging(Scaled):
+class Kriging(ProcessModel):
     """The trend's coefficients are shrunk by a learnt amount, so it needs no more rows than inputs.
 
     With `per_input`, each input has its own length scale if the evidence favours that over a common one.
     `min_nugget` is relative to the process's variance. Hyperparameters are learnt on `subset` rows at most.
     """
-
-    STATE = (*Scaled.STATE, "points_", "hyperparameters_", "weights_", "level_", "amplitude_")
 
     def __init__(
         self, trend: str = "linear", per_input: bool = True, min_nugget: float = 1e-10, subset: int = 256
@@ -40,27 +27,13 @@ class Kriging(Scaled):
         self.min_nugget = min_nugget
         self.subset = subset
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        """The standard deviation is that of a new observation, so it includes the nugget."""
-        mean = super().predict(X)
-        if not return_std:
-            return mean
-        return mean, self.y_scale_ * np.sqrt(self.amplitude_ * self._process.variance(self._standardised(X)))
-
-    def _predict(self, Z: np.ndarray) -> np.ndarray:
-        return self._process.mean(Z)
-
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
         self.points_ = Z
-        covariance = self._covariance()
         rows = informative_rows(Z, t, whole("model.subset", self.subset, 8))
-        learnt = self._learn(covariance, Z[rows], Targets(t[rows, None]))
-        fit = condition(covariance, learnt.p, Z, t)
-        self.hyperparameters_ = learnt.p
-        self.weights_, self.level_, self.amplitude_ = fit.weights, fit.level, learnt.solution.amplitude
-        self._load({})
+        self._condition(self._learn(Z[rows], Targets(t[rows, None])), t)
 
-    def _learn(self, covariance: Covariance, Z: np.ndarray, targets: Targets) -> Likelihood:
+    def _learn(self, Z: np.ndarray, targets: Targets) -> Likelihood:
+        covariance = self._covariance()
         points, free = covariance.embed(Z), covariance.names != "size"
         shared = free & (covariance.names != "relevance")
         starts = (covariance.start(rate=rate, nugget=nugget) for rate, nugget in _starts(Z))
@@ -86,12 +59,6 @@ class Kriging(Scaled):
         floor = np.log(number("model.min_nugget", self.min_nugget, 1e-14, 1))
         return Covariance(parts, Prior("nugget", -6, 6, floor, 1))
 
-    def _load(self, state: dict[str, Any]) -> None:
-        super()._load(state)
-        if hasattr(self, "weights_"):
-            fitted = self.hyperparameters_, self.points_, self.weights_, self.level_
-            self._process = Process(self._covariance(), *fitted)
-
 
 def _trend(dims: int, degree: int) -> Basis:
     """The inputs and perhaps their squares, with one variance for each power."""
@@ -103,7 +70,9 @@ def _trend(dims: int, degree: int) -> Basis:
 def _curves(design: np.ndarray) -> Basis:
     """A free curve in each input, for a design with ten rows for each coefficient. It carries a ripple into
     the corners, where a short length scale would swing."""
-    return Basis(waves(design), np.ones((WAVES * design.shape[1], 1)), [Prior("curves", -8, 6, high=3)])
+    return Basis(
+        Curves(design).waves, np.ones((WAVES * design.shape[1], 1)), [Prior("curves", -8, 6, high=3)]
+    )
 
 
 def _starts(Z: np.ndarray) -> list[tuple[float, float]]:

@@ -45,7 +45,9 @@ class Likelihood:
     `cost` is its negative logarithm, and is infinite where the matrix is singular to rounding.
     """
 
-    def __init__(self, covariance: Covariance, points: list[np.ndarray], targets: Targets, p: np.ndarray):
+    def __init__(
+        self, covariance: Covariance, points: list[np.ndarray], targets: Targets, p: np.ndarray
+    ) -> None:
         self.covariance, self.points, self.targets, self.p = covariance, points, targets, p
         self._matrices = [part.matrix(own, A, A) for part, own, A in covariance.each(p, points)]
         K = self._matrices[0].copy()

@@ -1,13 +1,16 @@
 """A Gaussian process conditioned on all the data, once its hyperparameters are known."""
 
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from metaeval_hydra.surrogates.covariance import Covariance
-from metaeval_hydra.surrogates.likelihood import Solution, Targets
+from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
+from metaeval_hydra.surrogates.scaled import Scaled
 
 ROWS = 128  # of a covariance matrix, built at a time
 
@@ -25,10 +28,6 @@ def factorise(covariance: Covariance, p: np.ndarray, points: list[np.ndarray]) -
         if not failed:
             return factor
     raise np.linalg.LinAlgError("The covariance matrix is not finite.")
-
-
-def condition(covariance: Covariance, p: np.ndarray, Z: np.ndarray, t: np.ndarray) -> Solution:
-    return Solution(factorise(covariance, p, covariance.embed(Z)), Targets(t[:, None]))
 
 
 class Process:
@@ -60,3 +59,47 @@ class Process:
     def _whitener(self) -> tuple[np.ndarray, np.ndarray]:
         inverse = dtrtri(factorise(self.covariance, self.p, self.points), lower=1, overwrite_c=1)[0]
         return inverse, dtrmm(1.0, inverse, np.ones((len(inverse), 1)), lower=1)[:, 0]
+
+
+class ProcessModel(Scaled):
+    """Subclasses set `points_`, learn the hyperparameters of their `_covariance`, and call `_condition`."""
+
+    STATE: ClassVar[tuple[str, ...]] = (
+        *Scaled.STATE,
+        "points_",
+        "hyperparameters_",
+        "weights_",
+        "level_",
+        "amplitude_",
+    )
+    points_: np.ndarray
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The standard deviation is that of a new observation, so it includes the nugget."""
+        mean = super().predict(X)
+        return (mean, self.y_scale_ * self._std(self._standardised(X))) if return_std else mean
+
+    def _predict(self, Z: np.ndarray) -> np.ndarray:
+        return self._process.mean(Z)
+
+    def _std(self, Z: np.ndarray) -> np.ndarray:
+        return np.sqrt(self.amplitude_ * self._process.variance(Z))
+
+    def _covariance(self) -> Covariance:
+        raise NotImplementedError
+
+    def _condition(self, learnt: Likelihood, t: np.ndarray) -> None:
+        fit = learnt.solution
+        if len(fit.weights) < len(t):
+            factor = factorise(learnt.covariance, learnt.p, learnt.covariance.embed(self.points_))
+            fit = Solution(factor, Targets(t[:, None]))
+        self.hyperparameters_, self.weights_, self.level_ = learnt.p, fit.weights.copy(), fit.level
+        # Repeated points shrink the whole design's amplitude, and a calm patch shrinks the subset's.
+        self.amplitude_ = max(fit.amplitude, learnt.solution.amplitude)
+        self._load({})
+
+    def _load(self, state: dict[str, Any]) -> None:
+        super()._load(state)
+        if hasattr(self, "weights_"):
+            fitted = self.hyperparameters_, self.points_, self.weights_, self.level_
+            self._process = Process(self._covariance(), *fitted)

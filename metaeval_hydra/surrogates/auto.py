@@ -1,0 +1,98 @@
+"""A Gaussian process made for finding minima, which learns what kind of function it faces."""
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from metaeval_hydra.errors import number
+from metaeval_hydra.surrogates.covariance import Covariance, Part, Prior
+from metaeval_hydra.surrogates.likelihood import Likelihood, informative_rows
+from metaeval_hydra.surrogates.newton import maximise
+from metaeval_hydra.surrogates.parts import WAVES, Basis, Curves, Funnel, Interactions, SquaredExponential
+from metaeval_hydra.surrogates.process import ProcessModel
+from metaeval_hydra.surrogates.warps import Warp, candidates
+
+FEW = 256  # rows, up to which a search can afford the variance at every point
+STEPS = 14
+PER = 12
+
+
+class Auto(ProcessModel):
+    """A curve in each input, pairwise interactions, a funnel and a smooth rest, on a learnt scale.
+
+    It predicts a value below the best sample's only where that holds with `caution` standard deviations to
+    spare. Where it holds nowhere, the best sample stays the model's minimum. 0 turns this off.
+    """
+
+    STATE = (*ProcessModel.STATE, "warp_", "best_")
+
+    def __init__(self, caution: float = 1.0) -> None:
+        self.caution = caution
+
+    def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
+        number("model.caution", self.caution, 0, 100)
+        self.points_, self.best_ = Z, Z[t.argmin()]
+        rows = informative_rows(Z, t, min(max(256, PER * Z.shape[1]), 1024))
+        warps, targets = candidates(t, rows)
+        covariance, leaders = self._covariance(), np.argsort(t, kind="stable")[: max(2, len(t) // 10)]
+        p = covariance.start(nugget=-3, centre=Z[leaders].mean(0))
+        start = Likelihood(covariance, covariance.embed(Z[rows]), targets, p)
+        learnt = maximise(start, np.ones(len(p), dtype=bool), STEPS)
+        warp = warps[learnt.solution.choice]
+        self.warp_ = np.array(warp)
+        self._condition(learnt, warp.forward(t))
+
+    def _covariance(self) -> Covariance:
+        dims, curves = self.n_features_in_, Curves(self.points_)
+        smooth = Prior("size", -3.5, 2.5, high=3), Prior("rate", -0.5, 1.5, -6, 7), Prior("relevance", 0, 0.7)
+        funnel = Prior("size", -1, 3, high=5), Prior("power", 0.5, 0.5, -1.5, 1.5), Prior("centre", 0, 1)
+        parts: list[Part] = [
+            SquaredExponential(dims, *smooth),
+            _additive(curves, dims),
+            Interactions(curves.line, curves.line, Prior("size", -2, 3, high=4)),
+            Interactions(
+                curves.line, lambda Z: curves.parabola(curves.held(Z)), Prior("size", -3, 3, high=4)
+            ),
+        ]
+        if len(self.points_) > 4 * dims:  # with fewer rows, its centre alone could fit them all
+            parts.append(Funnel(dims, *funnel))
+        return Covariance(parts, Prior("nugget", -6, 5, -22, 3))
+
+    def _predict(self, Z: np.ndarray) -> np.ndarray:
+        mean = self._process.mean(Z)
+        return Warp(*self.warp_).backward(self._cautious(Z, mean) if self.caution else mean)
+
+    def _cautious(self, Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """On the warped scale, where the best sample is 0."""
+        is_small = len(self.points_) <= FEW
+        std = super()._std(Z) if is_small else np.sqrt(self.amplitude_ * np.exp(self.hyperparameters_[-1]))
+        bound = mean + self.caution * std
+        # Above 0 only a tenth of the bound counts: enough to guide a search, too little to cost accuracy.
+        guarded = np.maximum(mean, np.minimum(bound, bound / 10))
+        return np.where(np.abs(Z - self.best_).max(1) < 1e-12, np.minimum(guarded, 0), guarded)
+
+    def _std(self, Z: np.ndarray) -> np.ndarray:
+        mean, std, warp = self._process.mean(Z), super()._std(Z), Warp(*self.warp_)
+        return (warp.backward(mean + std) - warp.backward(mean - std)) / 2
+
+
+def _additive(curves: Curves, dims: int) -> Basis:
+    """Polynomials up to the fourth degree and waves in each input, and a bowl that all inputs share.
+
+    A coefficient's log variance is the sum of a term for its kind and one for its input. The waves'
+    spectrum is a power law with bumps, so a ripple that several inputs share is found from few rows.
+    """
+
+    def functions(Z: np.ndarray) -> np.ndarray:
+        parabolas, z = curves.parabola(Z), curves.line(curves.held(Z))
+        cubics, quartics = z * (z**2 - 9 / 5), z**2 * (z**2 - 18 / 7) + 27 / 35  # Legendre's
+        columns = curves.line(Z), parabolas, cubics, quartics, curves.waves(Z), parabolas.sum(1)[:, None]
+        return np.vstack([block.T for block in columns]).T
+
+    frequency = np.arange(1, WAVES + 1)[:, None]
+    bumps = np.maximum(0, 1 - np.abs(frequency - np.arange(2, WAVES + 1, 3)) / 3)
+    kinds = block_diag(np.eye(4), np.hstack([np.ones_like(frequency), np.log(frequency / 4), bumps]))
+    loadings = block_diag(np.hstack([kinds.repeat(dims, 0), np.tile(np.eye(dims), (len(kinds), 1))]), 1)
+    sizes = [(-1, 2), (-3, 3), (-5, 3), (-5, 3), (-3, 3), (-1, 2)]
+    *own, bowl = (Prior("size", mean - np.log(dims), spread, high=3) for mean, spread in sizes)
+    spectrum = [Prior("slope", -1.5, 1.5, -8, 2), *[Prior("bump", 0, 1.5)] * bumps.shape[1]]
+    return Basis(functions, loadings, [*own, *spectrum, *[Prior("relevance", 0, 0.7)] * dims, bowl])
