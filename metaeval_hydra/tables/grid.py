@@ -70,7 +70,7 @@ def _check_widths(header: list[Any], body: Grid) -> None:
         if len(row) < named or _filled(row[len(header) :]):
             raise InputError(
                 f"Row {number} has {len(row)} cells, but the header has {named}. Give every row one cell "
-                "for each column, quote any value that holds the separator, and delete notes under the header."
+                "for each column, quote values that hold the separator, and delete notes under the header."
             )
 
 

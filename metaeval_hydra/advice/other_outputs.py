@@ -1,0 +1,62 @@
+"""Finds columns that are results too. Taken as an input, one would give advice that nobody can follow."""
+
+import numpy as np
+
+from metaeval_hydra import metrics
+from metaeval_hydra.advice.folds import neighbour_groups, split
+from metaeval_hydra.advice.wording import inputs_line, listed
+from metaeval_hydra.errors import InputError
+from metaeval_hydra.problems.space import Space
+from metaeval_hydra.seeds import stream
+from metaeval_hydra.surrogates import Kriging, Linear
+
+PREDICTABLE = 0.8  # out-of-fold R²
+MOST_ROWS = 200
+LEAST_ROWS = 10
+
+
+def check_independent(space: Space, U: np.ndarray) -> None:
+    U = np.unique(U, axis=0)
+    if len(U) < LEAST_ROWS:
+        return
+    groups = neighbour_groups(U)
+    rows = stream("other outputs").permutation(len(U))[:MOST_ROWS]
+    owners = np.array([each.name for each in space.inputs for _ in each.columns], dtype=object)
+    numeric = [each.name for each in space.inputs if each.columns and not each.is_text]
+    folds = split(groups[rows], stream("other outputs", "folds"))
+    found: dict[str, float] = {}
+    while numeric and len(set(owners)) > len(found) + 1:
+        kept = np.array([owner not in found for owner in owners])
+        scores = {name: _scores(U[rows][:, kept], owners[kept] == name, folds) for name in numeric}
+        numeric = [name for name in numeric if scores[name][0] >= PREDICTABLE]
+        if numeric:
+            output = _likeliest({name: scores[name] for name in numeric})
+            found[output] = scores[output][0]
+            numeric.remove(output)
+    if found:
+        described = listed(f"'{name}' (R² {score:.2f})" for name, score in found.items())
+        raise InputError(
+            f"The other columns predict {described}, as they would another output. To leave that out, add\n"
+            f"  {inputs_line(name for name in space.names if name not in found)}\n"
+            f"If you do set every column yourself, add\n  {inputs_line(space.names)}"
+        )
+
+
+def _likeliest(scores: dict[str, tuple[float, float]]) -> str:
+    """An output also predicts its inputs, but less well. Where that is level, results usually come last."""
+    best = max(curved for curved, _ in scores.values())
+    close = [name for name, (curved, _) in scores.items() if curved >= best - 0.02]
+    return max(reversed(close), key=lambda name: round(scores[name][1], 2))
+
+
+def _scores(U: np.ndarray, is_column: np.ndarray, folds: list[np.ndarray]) -> tuple[float, float]:
+    """R² of one column from the others: out of fold by Kriging, and in sample by a plane."""
+    X, y = U[:, ~is_column], U[:, is_column][:, 0]
+    if len(np.unique(y)) < 3 or len(folds) < 3:
+        return 0.0, 0.0
+    errors: list[float] = []
+    for test in folds:
+        errors.extend(Kriging().fit(X[~test], y[~test]).predict(X[test]) - y[test])
+        if np.sum(np.square(errors)) > (1 - PREDICTABLE) * len(y) * y.var():
+            return 0.0, 0.0  # the other folds cannot make up for this
+    return 1 - float(np.mean(np.square(errors)) / y.var()), metrics.r2(y, Linear().fit(X, y).predict(X))
