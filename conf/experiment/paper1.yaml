@@ -1,6 +1,7 @@
 # @package _global_
 # van Heiningen, van Stein and Bäck (2016): 9,900 runs.
 name: paper1
+paper: paper1  # whose figures and claims the report adds
 optimiser:
   bounds: penalty
 hydra:

@@ -1,6 +1,7 @@
 # @package _global_
 # van Rijn, Schmitt, Olhofer, van Leeuwen and Bäck (2018): 480 runs of Figure 2, and 80 more of Figure 1.
 name: paper2
+paper: paper2  # whose figures and claims the report adds
 budget: 200
 further_grids:  # each takes from the main grid what it does not name
   - model: rf

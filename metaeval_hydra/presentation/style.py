@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 matplotlib.rcParams.update(
     {
@@ -59,6 +60,19 @@ def marker(name: str) -> str:
     return _look(name)[1]
 
 
+def greys(count: int) -> list[str]:
+    """From dark to light, and all pale enough for marks to show on them."""
+    return [f"{0.45 + 0.53 * step / (count - 1):.3f}" for step in range(count)]
+
+
+def ordered_colours(count: int) -> list[Any]:
+    return [matplotlib.colormaps["magma"](0.8 * step / max(1, count - 1)) for step in range(count)]
+
+
+def is_known(name: str) -> bool:
+    return name in _LOOKS
+
+
 def _look(name: str) -> tuple[str, str]:
     code = zlib.crc32(name.encode())
     return _LOOKS.get(name, (_OTHERS[code % len(_OTHERS)], MARKERS[code // 7 % len(MARKERS)]))
@@ -76,7 +90,10 @@ def log_scale(axes: Any, axis: str) -> None:
     """A logarithmic "x" or "y" axis whose labels are plain text."""
     getattr(axes, f"set_{axis}scale")("log")
     getattr(axes, f"{axis}axis").set_major_formatter(lambda value, _: f"{value:g}")
-    getattr(axes, f"{axis}axis").set_minor_formatter(lambda *_: "")
+    getattr(axes, f"{axis}axis").set_minor_locator(NullLocator())
+    low, high = getattr(axes, f"get_{axis}lim")()
+    if 0 < low < high < 30 * low:  # too narrow to hold two powers of ten
+        getattr(axes, f"{axis}axis").set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
 def legend_above(figure: Figure, columns: int = 6) -> None:

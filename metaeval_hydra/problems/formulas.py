@@ -3,53 +3,64 @@
 import numpy as np
 from numpy import cos, exp, pi, sin, sqrt
 
-# Paper 1: any number of dimensions.
+# Paper 1: any number of dimensions. Reports print these docstrings in their table of benchmarks.
 
 
 def ackley(X: np.ndarray) -> np.ndarray:
+    """20 - 20 exp(-0.2 sqrt(mean x^2)) + e - exp(mean cos(2 pi x))"""
     return 20 - 20 * exp(-0.2 * sqrt((X**2).mean(1))) + np.e - exp(cos(2 * pi * X).mean(1))
 
 
 def bohachevsky(X: np.ndarray) -> np.ndarray:
+    """sum x_i^2 + 2 x_(i+1)^2 - 0.3 cos(3 pi x_i) - 0.4 cos(4 pi x_(i+1)) + 0.7"""
     a, b = X[:, :-1], X[:, 1:]
     return (a**2 + 2 * b**2 - 0.3 * cos(3 * pi * a) - 0.4 * cos(4 * pi * b) + 0.7).sum(1)
 
 
 def griewank(X: np.ndarray) -> np.ndarray:
+    """sum x_i^2 / 4000 - prod cos(x_i / sqrt(i)) + 1"""
     return (X**2).sum(1) / 4000 - cos(X / sqrt(np.arange(1, X.shape[1] + 1))).prod(1) + 1
 
 
 def plane(X: np.ndarray) -> np.ndarray:
+    """x_1"""
     return X[:, 0].copy()
 
 
 def rastrigin(X: np.ndarray) -> np.ndarray:
+    """sum 10 + x_i^2 - 10 cos(2 pi x_i)"""
     return (10 + X**2 - 10 * cos(2 * pi * X)).sum(1)
 
 
 def rastrigin_scaled(X: np.ndarray) -> np.ndarray:
+    """rastrigin of 10^((i-1)/(N-1)) x_i"""
     return rastrigin(X * np.logspace(0, 1, X.shape[1]))
 
 
 def rastrigin_skew(X: np.ndarray) -> np.ndarray:
+    """rastrigin of 10 x_i where x_i > 0, else x_i"""
     return rastrigin(np.where(X > 0, 10 * X, X))
 
 
 def rosenbrock(X: np.ndarray) -> np.ndarray:
+    """sum 100 (x_(i+1) - x_i^2)^2 + (1 - x_i)^2"""
     a, b = X[:, :-1], X[:, 1:]
     return (100 * (b - a**2) ** 2 + (1 - a) ** 2).sum(1)
 
 
 def schaffer(X: np.ndarray) -> np.ndarray:
+    """sum s^0.25 (sin(50 s^0.1)^2 + 1), s = x_i^2 + x_(i+1)^2"""
     s = X[:, :-1] ** 2 + X[:, 1:] ** 2
     return (s**0.25 * (sin(50 * s**0.1) ** 2 + 1)).sum(1)
 
 
 def schwefel(X: np.ndarray) -> np.ndarray:
+    """sum 418.9829 - x_i sin(sqrt(abs(x_i)))"""
     return (418.9828872724339 - X * sin(sqrt(np.abs(X)))).sum(1)
 
 
 def sphere(X: np.ndarray) -> np.ndarray:
+    """sum x_i^2"""
     return (X**2).sum(1)
 
 

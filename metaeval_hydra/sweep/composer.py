@@ -16,7 +16,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from metaeval_hydra.catalogue import CONF, GROUPS, PARTS, Config, flattened, options
+from metaeval_hydra.catalogue import CONF, PARTS, Config, flattened, options
 from metaeval_hydra.errors import InputError, one_of, unknown
 
 
@@ -54,7 +54,7 @@ class Composer:
         return loaded is not None and not loaded.defaults_list and loaded.header.get("package") is None
 
     def check_option(self, group: str, name: Any) -> None:
-        if group in GROUPS and (name is not None or group in PARTS):
+        if name is not None or group in PARTS:
             one_of(group, name, options(group, *self.folders))
 
     def hydra_config(self, arguments: list[str]) -> DictConfig:

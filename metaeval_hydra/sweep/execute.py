@@ -15,9 +15,8 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from metaeval_hydra import config as objects
 from metaeval_hydra import usercode
-from metaeval_hydra.catalogue import Config
+from metaeval_hydra.config import prepared
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.evaluation import Result, Setup
 from metaeval_hydra.problems.benchmarks import Benchmark
@@ -47,21 +46,6 @@ def execute(job: Job) -> Record:
     return record
 
 
-def prepared(config: Config) -> tuple[objects.Parts, Setup]:
-    """The objects of a resolved config, such as the one in result.json."""
-    parts = objects.Parts(
-        objects.build_problem(config["benchmark"], config["dims"], config["seed"]),
-        objects.build_model(config["model"]),
-        objects.build("sampler", config["sampler"]),
-        objects.build_optimiser(config["optimiser"]),
-        objects.build_tuner(config["tune"], config["model"]),
-    )
-    known = objects.known_results(config["optimiser"], parts.problem)
-    return parts, parts.setup(
-        config["n_samples"], config["budget"], config["seed"], grows=config["grows"], known=known
-    )
-
-
 def _make_importable(sources: usercode.Sources) -> None:
     """On another machine, the user's modules come from the job."""
     if any(not importlib.util.find_spec(name.split("/")[0].removesuffix(".py")) for name in sources):
@@ -80,6 +64,7 @@ def _recorded(job: Job, setup: Setup, result: Result) -> Record:
     problem, record, notes = setup.problem, job.record(), list(result.notes)
     point = problem.space.point(result.x_best)
     record.metrics = result.metrics
+    record.params |= {"maximise": True} if problem.maximise else {}
     record.tags["x_best"] = ", ".join(
         f"{k}={v:.8g}" if isinstance(v, float) else f"{k}={v}" for k, v in point.items()
     )
@@ -88,8 +73,9 @@ def _recorded(job: Job, setup: Setup, result: Result) -> Record:
         summary["x_folds"] = result.x_reported.tolist()
     summary |= {"model_columns": problem.space.columns, "notes": notes, "config": job.config}
 
-    is_exact_function = isinstance(problem, Simulator) and isinstance(setup.model, Exact)
-    sources = job.sources | (problem.programs.sources if is_exact_function else {})  # type: ignore[attr-defined]
+    sources = job.sources
+    if isinstance(problem, Simulator) and isinstance(setup.model, Exact):
+        sources = sources | problem.programs.sources
     files = model_files(result.model, sources, usercode.targets(job.config["model"]))
     size = sum(map(len, files.values())) / 1e6
     if job.max_model_mb is not None and size > job.max_model_mb:

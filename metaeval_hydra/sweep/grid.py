@@ -12,7 +12,7 @@ from typing import Any
 
 from hydra.core.override_parser.types import Override, QuotedString, RangeSweep
 
-from metaeval_hydra.catalogue import PARTS, Config, replaced
+from metaeval_hydra.catalogue import GROUPS, PARTS, Config, replaced
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.sweep.composer import Composer, interpolated
 
@@ -68,28 +68,11 @@ class Grid:
             (each := self.composer.parse(argument)).get_key_element(): each for argument in arguments
         }
         _check_size(math.prod(map(_count, overrides.values())))
-        return [self._axis(override) for override in overrides.values()]
-
-    def _axis(self, override: Override) -> Axis:
-        key, name = override.key_or_group, override.get_key_element()
-        if override.is_sweep_override():
-            if not override.is_discrete_sweep():
-                raise InputError(f"Cannot sweep {override.input_line}. Use a list, range() or glob().")
-            sweep: Any = override.value()
-            if getattr(sweep, "shuffle", False):
-                sweep.shuffle = False  # the order of runs is ours to choose
-            values = [_unquoted(value) for value in override.sweep_iterator()]
-            arguments = [f"{name}={text}" for text in override.sweep_string_iterator()]
-            if not values:
-                raise InputError(f"{override.input_line} matches nothing.")
-        else:
-            values, arguments = [override.value()], [str(override.input_line)]
-        for value in values if name == key else []:
-            self.composer.check_option(key, value)
-        is_scalar = all(value is None or isinstance(value, str | int | float) for value in values)
-        return Axis(
-            key, arguments, values, is_scalar and override.package is None and not override.is_delete()
-        )
+        axes = {name: axis_of(override) for name, override in overrides.items()}
+        for name, axis in axes.items():
+            for value in axis.values if name in GROUPS else ():
+                self.composer.check_option(name, value)
+        return list(axes.values())
 
     def __len__(self) -> int:
         return sum(math.prod(len(axis.values) for axis in block) for block in self.blocks)
@@ -143,6 +126,24 @@ class Grid:
                 return False
             node = node[name]
         return True
+
+
+def axis_of(override: Override) -> Axis:
+    key, name = override.key_or_group, override.get_key_element()
+    if override.is_sweep_override():
+        if not override.is_discrete_sweep():
+            raise InputError(f"Cannot sweep {override.input_line}. Use a list, range() or glob().")
+        sweep: Any = override.value()
+        if getattr(sweep, "shuffle", False):
+            sweep.shuffle = False  # the order of runs is ours to choose
+        values = [_unquoted(value) for value in override.sweep_iterator()]
+        arguments = [f"{name}={text}" for text in override.sweep_string_iterator()]
+        if not values:
+            raise InputError(f"{override.input_line} matches nothing.")
+    else:
+        values, arguments = [override.value()], [str(override.input_line)]
+    is_scalar = all(value is None or isinstance(value, str | int | float) for value in values)
+    return Axis(key, arguments, values, is_scalar and override.package is None and not override.is_delete())
 
 
 def _product(axes: list[Axis]) -> Iterator[dict[str, int]]:

@@ -1,0 +1,60 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+METAEVAL := $(BIN)/python -m metaeval_hydra
+PRESETS ?= paper1 paper2
+ARGS ?=
+
+.PHONY: help install run test ui quick paper1 paper2 tables figures bench
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
+	@echo 'ARGS="dims=2,8 workers=1" passes overrides on.'
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps -e .
+	touch $@
+
+install: $(READY) ## Set up .venv from the locked dependencies
+
+run: $(READY) ## Compare three models by R², Δx and Δf
+	$(METAEVAL) -m model=rf,svr,gp $(ARGS)
+
+test: $(READY) ## Lint, type-check, check the layers and run the tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/pytest -n auto
+
+ui: $(READY) ## Start the MLflow UI on loopback
+	$(METAEVAL) ui $(ARGS)
+
+# The report is written even if some runs failed, and then the sweep's status is returned.
+study = $(METAEVAL) -m experiment=$(1) $(ARGS); status=$$?; \
+	[ $$status -le 1 ] && $(METAEVAL) report experiment=$(1) out=reports/$(1) $(ARGS) && exit $$status
+
+quick: $(READY) ## Run and report small versions of both studies
+	$(call study,paper1_quick)
+	$(call study,paper2_quick)
+
+paper1: $(READY) ## Run what is missing of paper 1's 9,900 runs, then report
+	$(call study,paper1)
+
+paper2: $(READY) ## Run what is missing of paper 2's study, then report
+	$(call study,paper2)
+
+# One study with runs is enough.
+rebuild = @status=2; for preset in $(PRESETS) $(PRESETS:=_quick); do \
+	$(METAEVAL) report experiment=$$preset out=reports/$$preset only=$(1) $(ARGS) && status=0; done; exit $$status
+
+tables: $(READY) ## Rebuild the studies' tables from the store
+	$(call rebuild,tables)
+
+figures: $(READY) ## Rebuild the studies' figures from the store
+	$(call rebuild,figures)
+
+bench: $(READY) ## Time every feature beside its peer
+	$(BIN)/python benchmarks/features.py $(ARGS)

@@ -1,0 +1,89 @@
+"""Tables, figures and one offline page from the runs in MLflow. It runs nothing.
+
+python -m metaeval_hydra report experiment=paper1 out=reports/paper1
+python -m metaeval_hydra report name=mystudy model=gp,rf out=reports/mine
+
+experiment   a preset: its cells are counted, and its paper's figures and claims are added
+name         the MLflow experiment; the preset's, or metaeval
+out          the folder to write to; reports/NAME by default
+by           what to compare, such as by=sampler; by default model, optimiser and tune
+pictures     true draws the function beside the surrogate, for runs in one or two dimensions
+only         tables or figures
+KEY=A,B      any other key keeps the runs whose param has one of these values
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from metaeval_hydra.cli.arguments import key_values, wants_help
+from metaeval_hydra.cli.run import parse
+from metaeval_hydra.errors import InputError, one_of
+from metaeval_hydra.sweep.composer import Composer
+from metaeval_hydra.sweep.grid import Grid, axis_of
+
+_OWN = ("out", "by", "pictures", "only")
+_SWEEPS_OWN = ("experiment", "name", "workers", "force", "dry_run", "time_limit", "max_model_mb")
+
+
+def main(arguments: list[str]) -> int:
+    if wants_help(arguments, __doc__):
+        return 0
+    request = parse(arguments)
+    given, composer = key_values(request.overrides), Composer(request.config_dir)
+    one_of("value of pictures:", given.get("pictures", "false").lower(), ("true", "false"))
+    if "only" in given:
+        one_of("value of only:", given["only"], ("tables", "figures"))
+    overrides = [word for word in request.overrides if word.partition("=")[0] not in _OWN]
+    grid = Grid(
+        composer, overrides if "experiment" in given else [w for w in overrides if w.startswith("name=")]
+    )
+    config = next(iter(grid)).config
+    name = str(config["name"])
+
+    from metaeval_hydra.report import build, runs
+    from metaeval_hydra.sweep.plan import make_plan
+    from metaeval_hydra.tracking.store import Store
+
+    out = Path(given.get("out") or Path("reports") / re.sub(r"[^\w-]+", "_", name))
+    by = given["by"].split(",") if "by" in given else None
+    options = build.Options(
+        out, config.get("paper"), by, given.get("pictures", "").lower() == "true", given.get("only")
+    )
+    with Store(name, create=False) as store:
+        if store.experiment is None:
+            raise _nothing_stored(name, given, store.experiment_names())
+        planned = (
+            {key: job.params for key, job in make_plan(grid).jobs.items()} if "experiment" in given else {}
+        )
+        found = runs.load(store, planned)
+        if not found.stored:
+            raise _nothing_stored(name, given, [])
+        # A preset's overrides have already chosen its cells.
+        filters = {} if planned else _filters(composer, overrides)
+        try:
+            print(build.write_report(runs.filtered(found, filters), options))
+        except OSError as error:
+            raise InputError(
+                f"Cannot write the report to {out}: {error.strerror}. Give another out=."
+            ) from None
+    print(f"Wrote {out / 'report.html' if options.only is None else f'the {options.only} in {out}'}")
+    return 0
+
+
+def _filters(composer: Composer, overrides: list[str]) -> dict[str, list[Any]]:
+    axes = [axis_of(composer.parse(word)) for word in overrides]
+    return {axis.key: axis.values for axis in axes if axis.key not in _SWEEPS_OWN}
+
+
+def _nothing_stored(name: str, given: dict[str, str], names: list[str]) -> InputError:
+    sweep = (
+        f"experiment={given['experiment']}"
+        if "experiment" in given
+        else f"name={given.get('name', name)} model=rf,svr,gp"
+    )
+    others = [each for each in names if each != "Default"]
+    hint = f" This store has: {', '.join(others)}." if others else ""
+    return InputError(
+        f"There are no runs named '{name}' here.{hint} Make them with: python -m metaeval_hydra -m {sweep}"
+    )

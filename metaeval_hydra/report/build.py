@@ -1,0 +1,112 @@
+"""Chooses a report's parts, and writes their files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from metaeval_hydra.errors import InputError
+from metaeval_hydra.presentation import style
+from metaeval_hydra.presentation.page import Section, page
+from metaeval_hydra.report import convergence, formats, paper1, paper1_claims, paper2, picture
+from metaeval_hydra.report.claims import judged
+from metaeval_hydra.report.comparison import comparison
+from metaeval_hydra.report.contest import contest
+from metaeval_hydra.report.item import Item
+from metaeval_hydra.report.runs import SHORT, Runs
+from metaeval_hydra.tables import write_csv
+
+MAX_PICTURES = 50
+MAX_LISTED = 200  # failed and missing runs on the page; runs.csv has them all
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path
+    paper: str | None = None  # paper1 or paper2
+    by: list[str] | None = None
+    pictures: bool = False
+    only: str | None = None  # tables or figures
+
+
+def write_report(runs: Runs, options: Options) -> str:
+    """Returns the sentence that counts the runs."""
+    own, lead = _own_cells(runs)
+    items = list(_items(own, options))
+    options.out.mkdir(parents=True, exist_ok=True)
+    write_csv(runs.frame, options.out / "runs.csv")
+    sections = [_written(item, options) for item in items]
+    if options.only is None:
+        html = page(f"Report on {runs.store.name}", sections, lead)
+        (options.out / "report.html").write_text(html, encoding="utf-8")
+    return lead
+
+
+def _own_cells(runs: Runs) -> tuple[Runs, str]:
+    """A preset is reported on its own cells, unless none of them has been run."""
+    frame, own, aside = runs.frame, runs, ""
+    if "in_preset" in frame and not frame["in_preset"].all():
+        has_own = runs.finished["in_preset"].any()
+        own = runs.where(frame["in_preset"] == has_own)
+        aside = (
+            f" {len(frame) - len(own.frame):,} other runs in this experiment are only in runs.csv."
+            if has_own
+            else " None is a cell of the preset. For the paper's own tables, repeat the sweep's overrides here."
+        )
+    counts = own.frame["status"].value_counts()
+    finished, failed, missing = (counts.get(status, 0) for status in ("FINISHED", "FAILED", "MISSING"))
+    return own, f"{finished:,} runs finished, {failed:,} failed and {missing:,} are missing.{aside}"
+
+
+def _items(runs: Runs, options: Options) -> Iterator[Item]:
+    paper = options.paper if "in_preset" in runs.frame and runs.frame["in_preset"].all() else None
+    compared = paper2.at_usual_interval(runs) if paper == "paper2" else runs
+    if len(compared.finished):
+        field = contest(compared, options.by)
+        curves = convergence.best_so_far(runs, field.main_metric)
+        if paper == "paper1":
+            yield judged(paper1_claims.claim, runs, runs.finished)
+            yield from paper1.items(runs)
+        if paper == "paper2":
+            yield judged(paper2.claim, runs, compared.finished)
+            yield from paper2.items(runs, curves)
+        naming = ("figure2", "Figure 2: the models under both algorithms") if paper == "paper2" else ()
+        yield from convergence.convergence(field, curves, *naming)
+        yield from comparison(field)
+    if len(lacking := runs.frame[runs.frame["status"] != "FINISHED"].sort_values("status", kind="stable")):
+        text = f"{len(lacking):,} in all. The same sweep command runs them. runs.csv lists every one."
+        yield Item(
+            "unfinished",
+            "Failed and missing runs",
+            text,
+            lacking[["status", *SHORT, "error"]].head(MAX_LISTED),
+        )
+    if options.pictures:
+        yield from _pictures(runs)
+
+
+def _pictures(runs: Runs) -> Iterator[Item]:
+    ids = picture.drawable(runs)
+    if not 0 < len(ids) <= MAX_PICTURES:
+        raise InputError(
+            f"pictures=true needs 1 to {MAX_PICTURES} runs on built-in benchmarks in one or two dimensions, "
+            f"and there are {len(ids):,}. Choose them with filters, such as dims=2 seed=0."
+        )
+    for run_id in ids:
+        yield picture.picture(runs, run_id, f"picture_{run_id[:8]}", runs.stored[run_id].name)
+
+
+def _written(item: Item, options: Options) -> Section:
+    section, path = Section(item.title, [item.text]), options.out / item.name
+    if item.table is not None and options.only != "figures":
+        write_csv(item.table, path.with_suffix(".csv"))
+        path.with_suffix(".md").write_text(formats.markdown(item.table), encoding="utf-8")
+        path.with_suffix(".tex").write_text(formats.latex(item.table), encoding="utf-8")
+        if item.draw is None or len(item.table) <= 40:
+            section.tables.append(item.table)
+    if item.draw and options.only != "tables":
+        figure = item.draw()
+        section.images.append(style.rendered(figure))
+        figure.set_layout_engine("none")  # keep the layout just computed
+        path.with_suffix(".png").write_bytes(section.images[0])
+        path.with_suffix(".pdf").write_bytes(style.rendered(figure, "pdf"))
+    return section

@@ -1,0 +1,111 @@
+"""Who is compared with whom, on which cells, so that runs with different settings are never mixed unsaid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from metaeval_hydra.errors import one_of
+from metaeval_hydra.report.runs import Runs
+
+FLOOR = 1e-9  # of Δf: differences below it are the search's rounding
+
+_METHOD = ("model", "optimiser", "tune")
+_VERSIONS = ("code_hash", "results_version")
+_PROBLEM = ("benchmark.function", "benchmark.file")
+
+
+@dataclass
+class Contest:
+    """`frame` has the runs with their `contender`, `problem`, `unit` and `cell`."""
+
+    frame: pd.DataFrame
+    by: list[str]
+    unit_name: str
+    pooled: list[str]  # what varies among one contender's runs
+    unequal: list[str]  # what differs between contenders in one cell
+
+    @property
+    def finished(self) -> pd.DataFrame:
+        return self.frame[self.frame["status"] == "FINISHED"]
+
+    @property
+    def contenders(self) -> list[str]:
+        return list(self.frame["contender"].unique())
+
+    @property
+    def main_metric(self) -> str:
+        return "delta_f" if self.finished["delta_f"].notna().all() else "f_best"
+
+    def scores(self, metric: str) -> pd.DataFrame:
+        """A row for each (unit, cell) and a column for each contender. Higher is better."""
+        frame, values = self.finished, self.finished[metric]
+        if metric == "delta_f":  # its scale differs by orders of magnitude between benchmarks
+            values = -np.log10(values.clip(lower=FLOOR))
+        elif metric == "f_best":
+            values = values.where(frame["maximise"].notna(), -values) if "maximise" in frame else -values
+        elif metric == "delta_x":
+            values = -values
+        table = frame.assign(score=values).pivot_table("score", ["unit", "cell"], "contender")
+        return table[[name for name in self.contenders if name in table]]
+
+
+def contest(runs: Runs, by: list[str] | None = None) -> Contest:
+    frame = runs.frame.copy()
+    for key in by or []:
+        one_of("key for by=:", key, runs.params)
+    varies = [key for key in (*_METHOD, "sampler", "n_samples") if frame[key].nunique() > 1]
+    by = by or [key for key in varies if key in _METHOD] or varies[:1] or ["model"]
+    settings = {key: _varies(frame, key) for key in runs.params if "." in key or key in _VERSIONS}
+    settings = {key: rows for key, rows in settings.items() if rows.any() and not key.startswith("tuned.")}
+    own = [key for key in settings if key not in by and key.partition(".")[0] in (*_METHOD, *_VERSIONS, *by)]
+    frame["contender"] = _labels(frame, by + [key for key in varies if key in _METHOD and key not in by])
+    for key in own:
+        detail = f" {key.rpartition('.')[2]}=" + frame[key].astype(str).fillna("none")
+        frame["contender"] += detail.where(settings[key], "")
+
+    frame["problem"] = frame["benchmark"].str.removeprefix("suite/")
+    for key in (key for key in _PROBLEM if key in frame):
+        frame["problem"] += (" " + frame[key]).fillna("")
+    cell = [key for key in ("benchmark", "dims", "seed", "sampler", "n_samples", "budget") if key not in by]
+    cell += [key for key in settings if key not in own + by]
+    unequal = []
+    # Optimisers choose their own sizes, and their runs are still each other's match.
+    for keys in (["n_samples", "budget"], ["n_samples"], ["budget"]):
+        rest = [key for key in cell if key not in keys]
+        is_needed = frame.duplicated(["contender", *rest]).any()
+        if not is_needed:
+            sizes = frame.groupby(rest, dropna=False)[keys].nunique().max()
+            cell, unequal = rest, [key for key in keys if key in cell and sizes[key] > 1]
+            break
+    frame["cell"] = frame.groupby(cell, dropna=False).ngroup()
+
+    has_problems = frame["problem"].nunique() > 1
+    frame["unit"] = frame["problem"] if has_problems else frame["seed"].astype(str)
+    candidates = dict.fromkeys([*cell, "n_samples", "budget"])
+    pooled = [key for key in candidates if frame.groupby("contender")[key].nunique().max() > 1]
+    return Contest(frame, by, "benchmark" if has_problems else "seed", pooled, unequal)
+
+
+def _varies(frame: pd.DataFrame, key: str) -> pd.Series:
+    """For each run: whether other runs of the same option have another value of this setting."""
+    head = key.partition(".")[0]
+    owners = (
+        ["model", "benchmark", "optimiser"]
+        if key == "code_hash"
+        else [head]
+        if head in frame and "." in key
+        else []
+    )
+    values = frame[key].astype(str).fillna("none")
+    groups = values.groupby([frame[owner] for owner in owners] or np.zeros(len(frame)))
+    return groups.transform("nunique") > 1
+
+
+def _labels(frame: pd.DataFrame, keys: list[str]) -> pd.Series:
+    def label(key: str) -> pd.Series:
+        is_named = key in ("model", "optimiser", "sampler", "benchmark")
+        return ("" if is_named else f"{key.rpartition('.')[2]}=") + frame[key].astype(str).fillna("none")
+
+    first, *rest = map(label, keys)
+    return first.str.cat(rest, sep=" ") if rest else first

@@ -1,0 +1,27 @@
+"""One part of a report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+METRIC_NAMES = {
+    "r2": "R²",
+    "r2_fold_mean": "R², mean of folds",
+    "r2_test": "R² on the whole box",
+    "delta_x": "Δx",
+    "delta_f": "Δf",
+    "f_best": "best value",
+}
+
+
+@dataclass
+class Item:
+    """A figure's numbers are its table. They are computed apart from the drawing, which `draw` does on request."""
+
+    name: str  # of its files
+    title: str
+    text: str
+    table: pd.DataFrame | None = None
+    draw: Callable[[], Figure] | None = None

@@ -1,0 +1,124 @@
+"""The true function beside a run's surrogate, with the samples and both optima, in one or two dimensions."""
+
+import json
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from metaeval_hydra.config import prepared
+from metaeval_hydra.evaluation import designed
+from metaeval_hydra.presentation import style
+from metaeval_hydra.problems.problem import Problem
+from metaeval_hydra.report.item import Item
+from metaeval_hydra.report.runs import Runs
+
+
+@dataclass
+class Scene:
+    problem: Problem
+    model: Any
+    name: str
+    samples: np.ndarray
+    found: np.ndarray
+    optimum: np.ndarray  # the one nearest to `found`
+
+    def predicted(self, X: np.ndarray) -> np.ndarray:
+        low = self.problem.observe(X, "low").values[:, None] if self.model.co else np.empty((len(X), 0))
+        return self.model.predict(np.hstack([X, low]))
+
+
+def drawable(runs: Runs) -> list[str]:
+    """Runs on built-in benchmarks, since a picture calls the true function thousands of times."""
+    frame = runs.finished
+    ids = frame["run_id"][(frame["dims"] <= 2) & frame["r2_test"].notna()]
+    return [run for run in ids if "model_skipped" not in runs.stored[run].tags]
+
+
+def picture(runs: Runs, run_id: str, name: str, title: str) -> Item:
+    text = f"{runs.stored[run_id].name}. Δx is measured in [-1, 1] coordinates, and Δf is divided by the benchmark's range."
+    return Item(name, title, text, draw=partial(_draw, runs, run_id))
+
+
+def _scene(runs: Runs, run_id: str) -> Scene:
+    run = runs.stored[run_id]
+    result = json.loads(runs.store.read(run, "result.json"))
+    _, setup = prepared(
+        result["config"]
+        | {"model": {"estimator": {"_target_": "metaeval_hydra.surrogates.Mean"}}, "tune": {}}
+    )
+    problem, found = setup.problem, np.array(result["x_best"], dtype=float)
+    if setup.optimiser.iterative:
+        samples = runs.archive(run_id)[result["inputs"]].to_numpy()
+    else:
+        samples = problem.from_unit(designed(setup).X)
+    optima = np.atleast_2d(np.asarray(problem.x_opt))
+    optima = np.where(np.isnan(optima), found, optima)
+    nearest = optima[np.linalg.norm(problem.to_unit(optima) - problem.to_unit(found), axis=1).argmin()]
+    return Scene(problem, runs.store.load_model(run), run.params["model"], samples, found, nearest)
+
+
+def _draw(runs: Runs, run_id: str) -> Figure:
+    scene = _scene(runs, run_id)
+    if scene.problem.dims == 1:
+        figure, ((axes,),) = style.new_figure(panel=(6, 3.2))
+        axes.plot(scene.samples[:, 0], scene.problem(scene.samples), ".", color="#777777", label="samples")
+        _section(axes, scene, np.linspace(*scene.problem.bounds[0], 600)[:, None], lambda X: X[:, 0])
+        axes.set_xlabel("x1")
+    else:
+        figure, (row,) = style.new_figure(1, 3, panel=(3.2, 2.9))
+        _maps(figure, row[:2], scene)
+        _cut(row[2], scene)
+    style.legend_above(figure)
+    return figure
+
+
+def _maps(figure: Figure, pair: Any, scene: Scene) -> None:
+    a, b = np.meshgrid(*(np.linspace(*ends, 120) for ends in scene.problem.bounds))
+    X = np.column_stack([a.ravel(), b.ravel()])
+    true = scene.problem(X)
+    levels = np.unique(np.quantile(true, np.linspace(0, 1, 13)))  # equal areas, so that a narrow valley shows
+    for axes, values, title in zip(
+        pair, (true, scene.predicted(X)), ("true function", f"{scene.name} surrogate"), strict=True
+    ):
+        shades = style.greys(len(levels) + 1)
+        filled = axes.contourf(a, b, values.reshape(a.shape), levels, colors=shades, extend="both")
+        axes.plot(*scene.samples.T, ".", color="black", markersize=2, label="samples")
+        _mark(axes, scene, scene.optimum, scene.found)
+        axes.set(title=title, xlabel="x1", ylabel="x2")
+        axes.grid(False)
+    figure.colorbar(filled, ax=pair[1], format="%.3g")
+
+
+def _cut(axes: Any, scene: Scene) -> None:
+    start = scene.problem.to_unit(scene.optimum)
+    step = scene.problem.to_unit(scene.found) - start
+    length = float(np.linalg.norm(step))
+    direction = step / length if length else np.array([1.0, 0.0])
+    U = start + np.linspace(-1, 2, 400)[:, None] * max(length, 0.05) * direction
+    X = scene.problem.from_unit(U[(np.abs(U) <= 1 + 1e-12).all(1)])
+    _section(axes, scene, X, lambda X: (scene.problem.to_unit(X) - start) @ direction)
+    axes.set(title="along the line through both optima", xlabel="distance from the true optimum")
+
+
+def _section(axes: Any, scene: Scene, X: np.ndarray, position: Any) -> None:
+    axes.plot(position(X), scene.problem(X), color="black", label="true function")
+    axes.plot(position(X), scene.predicted(X), "--", color=style.colour(scene.name), label="surrogate")
+    both = np.array([scene.optimum, scene.found])
+    (x0, x1), (f0, f1) = position(both), scene.problem(both)
+    axes.plot([x0, x1, x1], [f0, f0, f1], ":", color=style.RED)
+    axes.annotate(
+        "Δx", ((x0 + x1) / 2, f0), (0, -10), textcoords="offset points", ha="center", color=style.RED
+    )
+    axes.annotate("Δf", (x1, (f0 + f1) / 2), (5, 0), textcoords="offset points", va="center", color=style.RED)
+    _mark(axes, scene, (x0, f0), (x1, f1))
+    axes.margins(y=0.1)
+    axes.set_ylabel("f")
+
+
+def _mark(axes: Any, scene: Scene, optimum: Any, found: Any) -> None:
+    edge = {"markeredgecolor": "black", "markeredgewidth": 0.6, "clip_on": False}
+    axes.plot(*optimum, "*", color="white", markersize=12, label="true optimum", **edge)
+    axes.plot(*found, "o", color=style.colour(scene.name), markersize=6, label="optimum found", **edge)
