@@ -1,0 +1,2 @@
+_target_: metaeval_hydra.optimisers.adaptive.Adaptive
+warm_start: null
