@@ -126,6 +126,20 @@ class Parts:
             raise InputError("A command needs a budget of calls. Add one, such as budget=60.")
 
 
+def prepared(config: Config) -> tuple[Parts, Setup]:
+    """The objects of a resolved config, such as the one in result.json."""
+    parts = Parts(
+        build_problem(config["benchmark"], config["dims"], config["seed"]),
+        build_model(config["model"]),
+        build("sampler", config["sampler"]),
+        build_optimiser(config["optimiser"]),
+        build_tuner(config["tune"], config["model"]),
+    )
+    known = known_results(config["optimiser"], parts.problem)
+    sizes = config["n_samples"], config["budget"], config["seed"]
+    return parts, parts.setup(*sizes, grows=config["grows"], known=known)
+
+
 def _sample_count(value: Any, dims: int) -> int:
     multiple = re.fullmatch(r"(\d{1,9})[Nn]", value) if isinstance(value, str) else None
     if isinstance(value, str) and not multiple:

@@ -62,6 +62,8 @@ class Worker:
             _send(self.process.stdin, (sys.path, cloudpickle.dumps((function, arguments))))
             succeeded, value = pickle.loads(self._receive(time_limit))
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(2)  # so that the status is its own, and not that of our signal
             code = self._end()
             cause = (
                 f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"

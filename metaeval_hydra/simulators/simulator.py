@@ -16,6 +16,7 @@ from metaeval_hydra.problems.description import Description, read_description
 from metaeval_hydra.problems.problem import Fidelity, Observations, Problem, usable
 from metaeval_hydra.problems.space import Space, margins
 from metaeval_hydra.simulators import calls
+from metaeval_hydra.simulators.direct import Direct
 from metaeval_hydra.simulators.ledger import Call, Ledger
 from metaeval_hydra.simulators.programs import read_programs
 from metaeval_hydra.worker import Crew, WorkerLost
@@ -125,14 +126,9 @@ class Simulator(Problem):
         return {"outputs": outputs, "error": error, "started": started, "seconds": time.time() - started}
 
     def unrecorded(self) -> Problem:
-        program, space, target = self.programs.by_fidelity["high"], self.space, self.target
+        program, inputs = self.programs.by_fidelity["high"], self.description.entries["inputs"]
         assert isinstance(program, calls.Function)
-
-        def f(x: np.ndarray) -> float:
-            outputs = program(space.point(x))
-            return outputs[target if target in outputs else calls.VALUE]
-
-        return Problem(f, self.bounds, maximise=self.maximise)
+        return Direct(str(program.file), program.name, inputs, self.target, self.maximise)
 
     def continued_design(self, name: str, U: np.ndarray) -> np.ndarray:
         name = f"{name}-{usercode.digest({'': repr(self.space).encode()})}"

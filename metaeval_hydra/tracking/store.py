@@ -168,6 +168,10 @@ class Store:
                 get_artifact_repository(run.artifact_uri, self.uri).download_artifacts(name, folder)
             ).read_bytes()
 
+    def load_model(self, run: StoredRun) -> Any:
+        with self._explained("read"):
+            return mlflow.sklearn.load_model(f"runs:/{run.id}/model")
+
     def experiment_names(self) -> list[str]:
         with self._explained("read"):
             return [each.name for each in self.client.search_experiments()] if self.client else []
