@@ -93,10 +93,10 @@ def search_points(batch: Batch, forecast: Forecast, trusted: list[Assessment], c
     plan: list[tuple[str, Score, np.ndarray]] = [("best bet", forecast.best_bet, optima[:1])]
     for rival in rivals:
         opinion = Forecast(rival.surrogate, forecast.guide).best_bet
-        plan.append((f"explore: favoured by {rival.name}", opinion, rival.optimum[None]))
+        plan.append((f"explore with {rival.name}", opinion, rival.optimum[None]))
     for place in range(count - len(plan)):
-        score = partial(forecast.optimistic, daring=DARING[min(place, len(DARING) - 1)])
-        plan.append(("explore: promising or uncertain", score, optima))
+        daring = DARING[min(place, len(DARING) - 1)]
+        plan.append(("explore", partial(forecast.optimistic, daring=daring), optima))
     for place, (_, score, hints) in enumerate(plan):
         if not batch.add_best(score, QUICK if place else THOROUGH, hints):
             break

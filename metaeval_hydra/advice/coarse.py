@@ -9,7 +9,7 @@ from metaeval_hydra import metrics
 from metaeval_hydra.advice.assessment import fitted, out_of_fold
 from metaeval_hydra.advice.dataset import Dataset
 from metaeval_hydra.advice.folds import split
-from metaeval_hydra.advice.ranking import interval, resamples
+from metaeval_hydra.advice.ranking import chance_level, interval, resamples
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.surrogates import CoarseTrend, Kriging, Surrogate
 
@@ -51,10 +51,12 @@ def judge_coarse(name: str, model: Any, data: Dataset, rng: np.random.Generator)
 
     low, high = interval(np.array([[share(draw)] for draw in resamples(groups, rng)]))[:, 0]
     ratio = share(slice(None))
+    # The interval holds the fits fixed, so alone it can take a lucky fit for a gain.
+    is_related = abs(metrics.spearman(y, X[:, -1])) > chance_level(len(y))
     change = f"given it, the error of {name} is {ratio:.0%} ({low:.0%} to {high:.0%}) of that without it"
     verdict = (
         f"The coarse result '{data.request.low}' helps: {change}, so try each suggestion coarsely first."
-        if high < 1 and ratio < WORTHWHILE
+        if is_related and high < 1 and ratio < WORTHWHILE
         else f"The coarse result '{data.request.low}' does not clearly help: {change}."
     )
     measured = {"r2": metrics.r2(y, helped), "rmse": metrics.rmse(y, helped), "rmse_ratio": ratio}

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from metaeval_hydra.advice.choice import choose_inputs
 from metaeval_hydra.advice.folds import neighbour_groups
-from metaeval_hydra.advice.inputs import allowed, choose_inputs, observed, read_input
-from metaeval_hydra.advice.other_outputs import check_independent
+from metaeval_hydra.advice.inputs import allowed, observed, read_input
+from metaeval_hydra.advice.other_outputs import check_independent, check_known_in_advance
 from metaeval_hydra.advice.outcomes import Outcomes, check_no_failure_mark, outlier_notes, read_outcomes
 from metaeval_hydra.advice.request import Request
 from metaeval_hydra.advice.wording import listed, rows_named
@@ -39,7 +40,7 @@ class Dataset:
 
     @property
     def feasible(self) -> np.ndarray:
-        return (self.margins <= 0).all(1)
+        return self.margins.max(1, initial=0) <= 0
 
     @property
     def judged(self) -> np.ndarray:
@@ -55,6 +56,8 @@ def make_dataset(frame: pd.DataFrame, request: Request, notes: list[str]) -> Dat
     outcomes = read_outcomes(frame, request)
     _check_enough(int(outcomes.finished.sum()))
     names = choose_inputs(frame, request, outcomes, notes)
+    if request.inputs is None:
+        check_known_in_advance(frame, names, outcomes.finished)
     table = pd.DataFrame({name: read_input(frame, name, request.bounds.get(name)) for name in names})
     located = table.notna().all(axis=1).to_numpy()
     finished, failed = located & outcomes.finished, located & outcomes.failed

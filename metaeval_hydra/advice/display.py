@@ -19,7 +19,7 @@ def ranking_text(ranking: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "model": ranking["model"],
-            "trusted": np.where(ranking["trusted"], "yes", "no"),
+            "beats chance": np.where(ranking["beats_chance"], "yes", "no"),
             "score": ["–" if np.isnan(score) else f"{score:.3g}" for score in ranking["score"]],
             "regret": spans("regret"),
             "top agreement": spans("top_agreement"),
@@ -30,15 +30,19 @@ def ranking_text(ranking: pd.DataFrame) -> pd.DataFrame:
 
 
 def suggestions_text(suggestions: pd.DataFrame) -> pd.DataFrame:
-    """Someone may type these into a simulator, so they keep more digits than other tables do."""
-    return suggestions.apply(_column_text)
+    """A column for each point, so that any number of inputs fits the page."""
+    points = [f"point {k}" for k in range(1, len(suggestions) + 1)]
+    text = pd.DataFrame([_column_text(suggestions[name]).tolist() for name in suggestions], columns=points)
+    text.insert(0, "", suggestions.columns)
+    return text
 
 
 def _column_text(column: pd.Series) -> pd.Series:
+    """Someone may type these into a simulator, so they keep more digits than other tables do."""
     if column.dtype.kind != "f":
         return column.astype(str)
     spread, size = np.ptp(column), column.abs().max()
-    digits = min(max(5, int(np.log10(size / spread)) + 4), 12) if spread else 7
+    digits = min(max(6, int(np.log10(size / spread)) + 3), 12) if spread else 7
     if not 1e-4 <= size < 1e12:
         return column.map(lambda value: f"{value:.{digits}g}")
     return column.map(lambda value: np.format_float_positional(value, digits, fractional=False, trim="-"))

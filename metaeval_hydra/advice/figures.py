@@ -49,7 +49,7 @@ def slice_panels(slices: list[Slice], model: str, target: str) -> bytes:
     for axes, each in zip(panels, slices, strict=True):
         x, at = each.values, each.at
         if each.input.is_text:
-            x, at = np.arange(len(x)), list(x).index(at)
+            x, at = np.arange(len(x)), x.tolist().index(at)
             axes.set_xticks(x, [_label(level) for level in each.values], rotation=20)
         if each.input.levels or len(x) < 12:
             axes.errorbar(x, each.mean, 2 * each.std, fmt="o", color=colour(model))

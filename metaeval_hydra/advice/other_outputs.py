@@ -1,14 +1,20 @@
 """Finds columns that are results too. Taken as an input, one would give advice that nobody can follow."""
 
+from collections.abc import Container
+
 import numpy as np
+import pandas as pd
 
 from metaeval_hydra import metrics
 from metaeval_hydra.advice.folds import neighbour_groups, split
+from metaeval_hydra.advice.inputs import is_text
 from metaeval_hydra.advice.wording import inputs_line, listed
 from metaeval_hydra.errors import InputError
+from metaeval_hydra.problems.problem import usable
 from metaeval_hydra.problems.space import Space
 from metaeval_hydra.seeds import stream
 from metaeval_hydra.surrogates import Kriging, Linear
+from metaeval_hydra.tables import numbers
 
 PREDICTABLE = 0.8  # out-of-fold R²
 MOST_ROWS = 200
@@ -35,11 +41,27 @@ def check_independent(space: Space, U: np.ndarray) -> None:
             numeric.remove(output)
     if found:
         described = listed(f"'{name}' (R² {score:.2f})" for name, score in found.items())
-        raise InputError(
-            f"The other columns predict {described}, as they would another output. To leave that out, add\n"
-            f"  {inputs_line(name for name in space.names if name not in found)}\n"
-            f"If you do set every column yourself, add\n  {inputs_line(space.names)}"
+        raise _stop(
+            f"The other columns predict {described}, as they would another output.", space.names, found
         )
+
+
+def check_known_in_advance(frame: pd.DataFrame, names: list[str], finished: np.ndarray) -> None:
+    """An input is known for a run that failed or has not finished, and a result is not."""
+    if finished.all():
+        return
+    numeric = [name for name in names if not is_text(frame[name][finished].dropna())]
+    found = [name for name in numeric if not usable(numbers(frame, name)[~finished]).any()]
+    if 0 < len(found) < len(names):
+        described = listed(f"'{name}'" for name in found)
+        raise _stop(f"Only finished runs have a value for {described}, as for another output.", names, found)
+
+
+def _stop(reason: str, names: list[str], found: Container[str]) -> InputError:
+    return InputError(
+        f"{reason} To leave that out, add\n  {inputs_line(name for name in names if name not in found)}\n"
+        f"If you do set every column yourself, add\n  {inputs_line(names)}"
+    )
 
 
 def _likeliest(scores: dict[str, tuple[float, float]]) -> str:

@@ -86,7 +86,7 @@ def _advise(
     assessed = _assess_all(entrants, region, repeats, seed, notes, progress)
     ranking = rank(list(assessed.values()), data, stream(seed, "bootstrap"))
     ordered = [assessed[name] for name in ranking.table["model"]]
-    trusted = ordered[: ranking.table["trusted"].sum()]
+    trusted = ordered[: ranking.table["beats_chance"].sum()]
 
     batch = Batch(region, stream(seed, "suggestions"))
     forecast = make_forecast(trusted, data) if trusted else None

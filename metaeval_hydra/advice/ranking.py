@@ -36,18 +36,18 @@ def rank(assessments: list[Assessment], data: Dataset, rng: np.random.Generator)
     table = pd.DataFrame({"model": [each.name for each in assessments]})
     table["flat"] = [each.is_flat for each in assessments]
     beats_chance = np.array([_beats_chance(data, each.predicted.mean(0)) for each in assessments])
-    table.insert(1, "trusted", beats_chance & ~table["flat"] & (measured["regret"] < 1))
+    table.insert(1, "beats_chance", beats_chance & ~table["flat"] & (measured["regret"] < 1))
     for name, values in measured.items():
         table[name] = values
         if name in WITH_INTERVALS:
             table[f"{name}_low"], table[f"{name}_high"] = interval(np.array([draw[name] for draw in draws]))
     # Rounding keeps the order of equally good models the same in any units.
-    order = np.lexsort((np.log(table["score"]).round(3), ~table["trusted"]))
+    order = np.lexsort((np.log(table["score"]).round(3), ~table["beats_chance"]))
     ranked = table.iloc[order].reset_index(drop=True)
-    if not table["trusted"].any():
+    if not table["beats_chance"].any():
         return Ranking(ranked, None, [])
     scores = np.array([draw["score"] for draw in draws])
-    is_tied = table["trusted"] & (interval(scores / scores[:, order[:1]])[0] <= 1.001)
+    is_tied = table["beats_chance"] & (interval(scores / scores[:, order[:1]])[0] <= 1.001)
     return Ranking(ranked, ranked["model"][0], [table["model"][k] for k in order[1:] if is_tied[k]])
 
 
@@ -76,10 +76,13 @@ def independent_rows(data: Dataset) -> float:
 
 def _beats_chance(data: Dataset, predicted: np.ndarray) -> bool:
     size = independent_rows(data)
-    if size < LEAST_INDEPENDENT:
-        return False
+    return bool(size >= LEAST_INDEPENDENT and metrics.spearman(data.y, predicted) > chance_level(size))
+
+
+def chance_level(size: float) -> float:
+    """The rank correlation that unrelated values exceed with the probability CHANCE."""
     t = stats.t.isf(CHANCE, size - 2)
-    return bool(metrics.spearman(data.y, predicted) > t / np.sqrt(size - 2 + t**2))
+    return float(t / np.sqrt(size - 2 + t**2))
 
 
 def _measures(
@@ -115,15 +118,11 @@ def regret(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
 
     It is 0 for a perfect order and 1 for a blind choice. The row in place k is taken with odds 0.8^k.
     """
-    y = y - y.min()
-
-    def taken(values: np.ndarray) -> np.ndarray:
-        first, last = (stats.rankdata(values, method, axis=-1) for method in ("min", "max"))
-        odds = (0.8 ** (first - 1) - 0.8**last) / (last - first + 1)  # tied rows share their places
-        return odds @ y / odds.sum(-1)
-
-    ideal = taken(y)
-    return np.maximum(taken(predicted) - ideal, 0) / (y.mean() - ideal)
+    y, total = y - y.min(), 1 - 0.8 ** len(y)
+    first, last = (stats.rankdata(predicted, method, axis=-1) for method in ("min", "max"))
+    chances = (0.8 ** (first - 1) - 0.8**last) / (last - first + 1) / total  # tied rows share their places
+    ideal = 0.2 * 0.8 ** np.arange(len(y)) @ np.sort(y) / total
+    return np.maximum(chances @ y - ideal, 0) / (y.mean() - ideal)
 
 
 def _rank_agreement(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:

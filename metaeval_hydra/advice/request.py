@@ -86,6 +86,9 @@ def make_request(frame: pd.DataFrame, problem: str | Path | None, given: Mapping
         group=None if given["group"] is None else column(given["group"]),
     )
     _check_parts(request)
+    for name in map(column, given["bounds"] or ()):
+        if request.inputs is not None and name not in request.inputs:
+            raise InputError(f"'{name}' has bounds, but is not among the inputs. Add it to them.")
     return request
 
 

@@ -26,7 +26,7 @@ def suggestion_table(batch: Batch, purposes: list[str], forecast: Forecast | Non
     added = {"prediction": data.request.sign * mean, "uncertainty": std}
     for limit, model in zip(data.request.limits, region.screen.limits, strict=True):
         added[f"predicted {limit.output}"] = limit.bound + (1 if limit.is_upper else -1) * model.predict(U)
-    doubts = np.where(region.is_safe(U), "", " (may fail or break a limit)")
+    doubts = np.where(region.is_safe(U), "", " (risky)")
     added["purpose"] = [f"{purpose}{doubt}" for purpose, doubt in zip(purposes, doubts, strict=True)]
     for name, column in added.items():
         table[f"{name} (advice)" if name in table else name] = column
@@ -53,6 +53,8 @@ def suggestion_notes(batch: Batch, forecast: Forecast | None, count: int) -> lis
                 notes.append("The best bet is expected to gain little or nothing on that row.")
     else:
         notes.append("No row meets the limits yet.")
+    if len(batch.points) and not batch.region.is_safe(batch.points).all():
+        notes.append("A point marked risky may fail or break a limit. No safer one was found.")
     if len(batch.points) < count:
         notes.append(f"Only {len(batch.points)} of {count} suggestions: the other points have been run.")
     return notes

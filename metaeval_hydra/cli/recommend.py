@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from metaeval_hydra.cli.arguments import key_values
+from metaeval_hydra.cli.arguments import key_values, wants_help
 from metaeval_hydra.errors import InputError
 
 HELP = """\
@@ -42,9 +42,8 @@ _QUOTED = r""""[^"]*"|'[^']*'"""
 
 
 def main(arguments: list[str]) -> int:
-    if not arguments or {"--help", "-h"} & set(arguments):
-        print(HELP)
-        return 0 if arguments else 2
+    if wants_help(arguments, HELP):
+        return 0
     options = parse(arguments)
     name, out = options.pop("name", "metaeval"), Path(options.setdefault("out", "advice"))
 
@@ -126,5 +125,6 @@ def _show(advice: Any, out: Path) -> None:
     print(*advice.notes, "", sep="\n")
     print(ranking_text(advice.ranking).to_string(index=False), advice.verdict, sep="\n\n", end="\n\n")
     if len(advice.suggestions):
-        print("Simulate next:", suggestions_text(advice.suggestions).to_string(index=False), "", sep="\n")
+        points = suggestions_text(advice.suggestions).set_index("").rename_axis(None)
+        print("Simulate next:", points.to_string(), "", sep="\n")
     print(f"Wrote ranking.csv, suggestions.csv and report.html to {out}.")

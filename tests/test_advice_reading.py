@@ -1,0 +1,185 @@
+import lzma
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from metaeval_hydra import recommend
+from metaeval_hydra.advice.dataset import make_dataset
+from metaeval_hydra.advice.folds import neighbour_groups, split
+from metaeval_hydra.advice.request import load, make_request
+from metaeval_hydra.cli.recommend import parse
+from metaeval_hydra.errors import InputError
+
+REAL = Path(__file__).parents[2] / "shared" / "data"
+TRUSS = REAL / "truss" / "Sobol_CSV_data_1000.csv"
+needs_real = pytest.mark.skipif(not REAL.is_dir(), reason="the real tables are absent")
+
+
+def bowl(n=30):
+    frame = pd.DataFrame(np.random.default_rng(0).random((n, 2)), columns=["a", "b"])
+    return frame.assign(y=(frame.a - 0.3) ** 2 + (frame.b - 0.6) ** 2)
+
+
+def read(data, target="y", **given):
+    keys = ("inputs", "maximise", "bounds", "limits", "failed_value", "low", "group")
+    frame, notes = load(data, None), []
+    request = make_request(frame, None, dict.fromkeys(keys) | given | {"target": target})
+    return make_dataset(frame, request, notes), " ".join(notes)
+
+
+def with_cells(frame, column, cells):
+    frame = frame.astype({column: object})
+    for row, cell in cells.items():
+        frame.loc[row, column] = cell
+    return frame
+
+
+def test_bookkeeping_columns_are_left_out_with_a_note():
+    extra = {
+        "Unnamed: 0": range(30),
+        "Run no": np.random.default_rng(1).permutation(30) * 3 + 100,
+        "order": range(1, 31),
+        "when": pd.date_range("2024-01-01", periods=30),
+        "day": ["01/02/2024"] * 15 + ["02/02/2024"] * 15,
+        "timestamp": 1.7e9 + 61.5 * np.arange(30),
+        "CPU time (s)": np.random.default_rng(2).random(30),
+        "folder": [f"case_{k}" for k in range(30)],
+        "remark": ["check"] + [None] * 29,
+        "status": ["crashed"] + ["ok"] * 29,
+    }
+    data, notes = read(with_cells(bowl(), "y", {0: "FAIL"}).assign(**extra))
+    assert data.space.names == ["a", "b"]
+    assert all(f"{name} (" in notes for name in extra)
+
+
+def test_rows_without_a_result_are_listed_and_the_rest_stay_aligned():
+    cells = {1: None, 3: "NaN", 5: np.inf, 7: "FAIL", 9: 1e50, 11: -1.0}
+    data, notes = read(with_cells(with_cells(bowl(), "y", cells), "a", {13: None}), failed_value=-1)
+    kept = bowl().drop(index=[*cells, 13])
+    np.testing.assert_allclose(data.y, kept.y)
+    assert np.corrcoef(data.U[:, 0], kept.a)[0, 1] == pytest.approx(1)
+    assert (len(data.failed), len(data.pending)) == (5, 1)
+    assert all(text in notes for text in ("rows 3, 5, 7, 9 and 11", "again: row 1.", "blank: row 13"))
+
+
+@pytest.mark.parametrize(("value", "count"), [(0.2, 10), (9999.0, 3)])
+def test_a_repeated_value_asks_whether_it_marks_failure(value, count):
+    frame = with_cells(bowl(), "y", dict.fromkeys(range(count), value))
+    with pytest.raises(InputError, match=f"failed_value={value}"):
+        read(frame)
+    assert len(read(frame, failed_value=value)[0].y) == 30 - count
+    assert len(read(frame, failed_value="none")[0].y) == 30
+
+
+def test_replicates_and_whole_number_results_are_not_marks():
+    assert len(read(pd.concat([bowl(), *[bowl(1)] * 9]))[0].y) == 39
+    assert len(read(bowl().assign(y=lambda f: (10 * f.y).round()))[0].y) == 30
+
+
+def test_one_impossibly_good_row_is_pointed_out():
+    assert "Check row 4" in read(with_cells(bowl(), "y", {4: -999}))[1]
+
+
+@pytest.mark.parametrize("formula", ["a + 2 * b", "(a - 0.5) ** 2 + (b - 0.5) ** 2"])
+def test_another_output_stops_it_with_a_line_to_paste(formula):
+    with pytest.raises(InputError, match=r"predict 'mass'.*\n  inputs='\[a,b\]'"):
+        read(bowl().assign(mass=lambda f: f.eval(formula)))
+
+
+def test_a_column_that_failed_runs_lack_is_an_output():
+    frame = bowl().assign(residual=np.random.default_rng(3).random(30))
+    with pytest.raises(InputError, match=r"inputs='\[a,b\]'"):
+        read(with_cells(with_cells(frame, "y", {2: "FAIL"}), "residual", {2: None}))
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "message"),
+    [
+        (bowl(), {"target": None}, "target="),
+        (bowl(), {"target": "lift"}, "Unknown column 'lift'"),
+        (bowl(2), {}, "needs at least 3"),
+        (bowl(5001), {}, "more than 5,000 rows"),
+        (bowl().assign(y="done"), {}, "holds no results"),
+        (with_cells(bowl(), "a", {0: "mm"}), {}, "Row 0 of the input 'a' holds 'mm'"),
+        (with_cells(bowl(), "a", {29: "Total"}), {}, "Row 29 is labelled 'total'"),
+        (bowl().assign(a=lambda f: f.a.map("{:.3f} mm".format)), {}, "plain numbers"),
+        (bowl().assign(metal=["steel", "Steel", "tin"] * 10), {}, "Spell each level"),
+        (bowl().rename(columns={"a": "Unnamed: 0"}), {}, "has no name"),
+        (bowl().assign(g=1), {"group": "g"}, "one group"),
+        (bowl(), {"inputs": ["a", "y"]}, "both as an input and as an output"),
+        (bowl(), {"inputs": ["a"], "bounds": {"b": [0, 1]}}, "not among the inputs"),
+        (bowl(), {"bounds": {"a": [1, 0]}}, "lower one first"),
+        (bowl(), {"bounds": [(0, 1)]}, "by name"),
+        (bowl(), {"maximise": "yes"}, "true or false"),
+        (bowl(), {"n_suggestions": 0}, "n_suggestions"),
+        (bowl(), {"models": ["exact"]}, "a table lacks"),
+        (bowl(), {"models": ["gpp"]}, "Did you mean 'gp'"),
+        (bowl().to_numpy(), {}, "DataFrame"),
+    ],
+)
+def test_bad_input_names_its_cause(frame, options, message):
+    with pytest.raises(InputError, match=message):
+        recommend(frame, **{"target": "y"} | options)
+
+
+def test_replicates_and_clusters_stay_in_one_fold():
+    rng = np.random.default_rng(0)
+    cluster = np.repeat(np.arange(20), 4)
+    U = rng.uniform(-1, 1, (20, 3))[cluster] + 0.005 * rng.standard_normal((80, 3)) * (cluster % 2)[:, None]
+    folds = split(neighbour_groups(U), rng)
+    assert len(folds) == 5
+    assert (np.sum(folds, axis=0) == 1).all()
+    assert all(not set(cluster[test]) & set(cluster[~test]) for test in folds)
+
+
+def test_a_grid_is_not_one_group():
+    grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, 10)] * 3), axis=-1).reshape(-1, 3)
+    assert len(set(neighbour_groups(grid))) == 1000
+
+
+def test_named_groups_are_used_and_are_no_input():
+    data, _ = read(bowl().assign(batch=list("uvwxyz") * 5), group="batch")
+    assert data.groups.tolist() == list(range(6)) * 5
+    assert data.space.names == ["a", "b"]
+
+
+def test_awkward_names_on_the_command_line():
+    names = ["Force, peak (kN)", "Länge [m]"]
+    frame = bowl().set_axis([*names, "=1+1"], axis=1)
+    for inputs in ("[Force, peak (kN),Länge [m]]", '["Force, peak (kN)", länge [m]]'):
+        options = parse(["data=a b.csv", "target==1+1", f"inputs={inputs}", 'bounds={"Länge [m]":[0,1e-1]}'])
+        data, _ = read(frame, **{key: options[key] for key in ("target", "inputs", "bounds")})
+        assert data.space.names == names
+        assert data.allowed.bounds[1].tolist() == [0, 0.1]
+
+
+@needs_real
+@pytest.mark.parametrize(("target", "other"), [("weight", "deflection"), ("deflection", "weight")])
+def test_the_truss_has_two_outputs(target, other):
+    six = "Span,Height,Amplitude,Beam_tip_depth,Beam_start_depth,bc_X_position"
+    with pytest.raises(InputError, match=rf"predict '{other}'.*\n  inputs='\[{six}\]'"):
+        read(TRUSS, target)
+
+
+@needs_real
+def test_the_blocks_of_the_truss_stay_whole():
+    data, _ = read(TRUSS, "weight", limits={"deflection": {"max": 50}})
+    assert (np.ptp(data.groups.reshape(71, 14), axis=1) == 0).all()
+    assert data.n_groups > 60
+
+
+@needs_real
+def test_the_pipe_asks_about_its_failures_and_then_avoids_them():
+    with lzma.open(REAL / "pitzdaily" / "pitzdaily_rs.csv.xz") as file:
+        raw = pd.read_csv(file)
+    X = raw.iter_x.str.strip("[]").str.split(",", expand=True).astype(float).add_prefix("x")
+    frame = X.assign(y=raw.iter_fitness)
+    with pytest.raises(InputError, match=r"271 of 400 .* failed_value=1\.0"):
+        read(frame)
+    advice = recommend(frame, "y", failed_value=1.0, models=["svr"])
+    assert advice.workings.region.data.y.max() > 1
+    assert "rough guide" in advice.verdict
+    gaps = (advice.suggestions[X.columns].to_numpy()[:, None] - X.to_numpy()) / np.ptp(X.to_numpy(), axis=0)
+    assert (frame.y.to_numpy()[np.linalg.norm(gaps, axis=2).argmin(1)] != 1).all()
