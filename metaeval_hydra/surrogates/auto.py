@@ -12,18 +12,18 @@ from metaeval_hydra.surrogates.process import ProcessModel
 from metaeval_hydra.surrogates.warps import Warp, candidates
 
 FEW = 256  # rows, up to which a search can afford the variance at every point
-STEPS = 14
-PER = 12
+STEPS = 14  # more gave no better optima
 
 
 class Auto(ProcessModel):
     """A curve in each input, pairwise interactions, a funnel and a smooth rest, on a learnt scale.
 
-    It predicts a value below the best sample's only where that holds with `caution` standard deviations to
-    spare. Where it holds nowhere, the best sample stays the model's minimum. 0 turns this off.
+    It predicts a value below the best sample's only where that holds with a margin: `caution` times the sum
+    of its leave-one-out error and, on a small design, its standard deviation there. Where that holds
+    nowhere, the best sample stays the model's minimum. A caution of 0 gives the plain prediction.
     """
 
-    STATE = (*ProcessModel.STATE, "warp_", "best_")
+    STATE = (*ProcessModel.STATE, "warp_", "best_", "error_")
 
     def __init__(self, caution: float = 1.0) -> None:
         self.caution = caution
@@ -31,14 +31,14 @@ class Auto(ProcessModel):
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
         number("model.caution", self.caution, 0, 100)
         self.points_, self.best_ = Z, Z[t.argmin()]
-        rows = informative_rows(Z, t, min(max(256, PER * Z.shape[1]), 1024))
+        rows = informative_rows(Z, t, min(max(256, 12 * Z.shape[1]), 1024))
         warps, targets = candidates(t, rows)
         covariance, leaders = self._covariance(), np.argsort(t, kind="stable")[: max(2, len(t) // 10)]
         p = covariance.start(nugget=-3, centre=Z[leaders].mean(0))
         start = Likelihood(covariance, covariance.embed(Z[rows]), targets, p)
         learnt = maximise(start, np.ones(len(p), dtype=bool), STEPS)
         warp = warps[learnt.solution.choice]
-        self.warp_ = np.array(warp)
+        self.warp_, self.error_ = np.array(warp), learnt.typical_error()
         self._condition(learnt, warp.forward(t))
 
     def _covariance(self) -> Covariance:
@@ -58,17 +58,22 @@ class Auto(ProcessModel):
         return Covariance(parts, Prior("nugget", -6, 5, -22, 3))
 
     def _predict(self, Z: np.ndarray) -> np.ndarray:
-        mean = self._process.mean(Z)
-        return Warp(*self.warp_).backward(self._cautious(Z, mean) if self.caution else mean)
+        mean, warp = self._process.mean(Z), Warp(*self.warp_)
+        if self.caution:
+            mean = self._guarded(Z, mean)
+        # A warp keeps the median but not the mean, so average over a typical error either way.
+        values = (warp.backward(mean - self.error_) + warp.backward(mean + self.error_)) / 2
+        if self.caution:
+            is_best = np.abs(Z - self.best_).max(1) < 1e-12
+            values[is_best] = np.minimum(values[is_best], warp.least)
+        return values
 
-    def _cautious(self, Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    def _guarded(self, Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """On the warped scale, where the best sample is 0."""
-        is_small = len(self.points_) <= FEW
-        std = super()._std(Z) if is_small else np.sqrt(self.amplitude_ * np.exp(self.hyperparameters_[-1]))
-        bound = mean + self.caution * std
+        doubt = super()._std(Z) if len(self.points_) <= FEW else 0.0
+        bound = mean + self.caution * (doubt + self.error_)
         # Above 0 only a tenth of the bound counts: enough to guide a search, too little to cost accuracy.
-        guarded = np.maximum(mean, np.minimum(bound, bound / 10))
-        return np.where(np.abs(Z - self.best_).max(1) < 1e-12, np.minimum(guarded, 0), guarded)
+        return np.maximum(mean, np.minimum(bound, bound / 10))
 
     def _std(self, Z: np.ndarray) -> np.ndarray:
         mean, std, warp = self._process.mean(Z), super()._std(Z), Warp(*self.warp_)

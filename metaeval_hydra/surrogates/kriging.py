@@ -41,7 +41,8 @@ class Kriging(ProcessModel):
         common = maximise(best, shared, 12)
         if not flag("model.per_input", self.per_input) or Z.shape[1] == 1:
             return common
-        separate = maximise(common, free, 15)
+        # Afresh, since a common length scale may have put the relevant inputs down to noise.
+        separate = maximise(common.at(covariance.start(nugget=-4)), free, 20)
         return (
             separate if separate.cost + separate.occam(free) < common.cost + common.occam(shared) else common
         )
@@ -49,7 +50,7 @@ class Kriging(ProcessModel):
     def _covariance(self) -> Covariance:
         one_of("trend", self.trend, TRENDS)
         dims, degree = self.n_features_in_, TRENDS.index(self.trend)
-        priors = Prior("size", 0, 1), Prior("rate", -1, 2.5, -9, 9), Prior("relevance", 0, 2, -15, 6)
+        priors = Prior("size", 0, 1), Prior("rate", -1, 2.5, -9, 9), Prior("relevance", 0, 4, -15, 6)
         parts: list[Part] = [SquaredExponential(dims, *priors)]
         if degree:
             parts.append(_trend(dims, degree))

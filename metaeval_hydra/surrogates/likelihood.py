@@ -88,6 +88,11 @@ class Likelihood:
         information = (V.T @ (P @ V) / fit.amplitude - np.outer(gains, gains) / fit.freedom) / 2
         return gradient, information + np.diag(covariance.spread**-2.0)
 
+    def typical_error(self) -> float:
+        """The root mean square of the errors in predicting each row from the others."""
+        errors = self.solution.weights / np.maximum(self.precision.diagonal(), 1e-100)
+        return float(np.sqrt(np.mean(errors**2))) if len(errors) > 1 else 0.0
+
     def occam(self, free: np.ndarray) -> float:
         """What integrating over the `free` hyperparameters adds to the cost, by Laplace's approximation."""
         spread = self.covariance.spread[free]

@@ -42,5 +42,5 @@ def candidates(t: np.ndarray, rows: np.ndarray) -> tuple[list[Warp], Targets]:
     warps = [warp._replace(scale=float(warp.forward(values).std()) or 1.0) for warp in warps]
     # The Jacobian makes the likelihoods comparable. The level takes up one of the rows.
     costs = np.array([-(len(rows) - 1) * warp.log_slope(values).mean() for warp in warps])
-    costs[1:] += 1
+    costs[1:] += 3  # a warp must earn its place
     return warps, Targets(np.column_stack([warp.forward(values) for warp in warps]), costs)
