@@ -99,9 +99,7 @@ def summarise(table):
     print(
         f"Suggestions within two standard deviations, if trusted: {table.covered[table.trusted].mean():.0%}"
     )
-    print(
-        f"Trust none: {(~table.trusted).sum()} of these, and {(~noise.trusted).sum()} of {len(noise)} of noise"
-    )
+    print(f"Trust none: {sum(~table.trusted)} of these; {sum(~noise.trusted)} of {len(noise)} on noise")
 
 
 def times():

@@ -108,6 +108,7 @@ def test_a_column_that_failed_runs_lack_is_an_output():
         (bowl().assign(metal=["steel", "Steel", "tin"] * 10), {}, "Spell each level"),
         (bowl().rename(columns={"a": "Unnamed: 0"}), {}, "has no name"),
         (bowl().assign(g=1), {"group": "g"}, "one group"),
+        (bowl().assign(a=range(30), b=[1, 2] * 15), {}, "could be a run number or an input"),
         (bowl(), {"inputs": ["a", "y"]}, "both as an input and as an output"),
         (bowl(), {"inputs": ["a"], "bounds": {"b": [0, 1]}}, "not among the inputs"),
         (bowl(), {"bounds": {"a": [1, 0]}}, "lower one first"),

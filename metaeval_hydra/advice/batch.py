@@ -1,5 +1,6 @@
-"""The next points to simulate: a best bet, then points that explore."""
+"""Chooses the next points: a best bet, then points that explore."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -29,6 +30,7 @@ class Batch:
         self.pool = region.points(self._scattered())
         self.is_safe = region.is_safe(self.pool)
         self.apart = APART
+        self.risky: list[bool] = []  # for each point, whether it may fail or break a limit
 
     def add_best(self, score: Score, search: SurrogateSearch, hints: np.ndarray) -> bool:
         """False if no new point is left."""
@@ -41,14 +43,17 @@ class Batch:
         polished = self.region.minimise(
             lambda U: score(U) + spread * self._crowding(U), start, search, self.rng
         )
-        self._add(start if self._crowding(polished[None])[0] else polished)
+        point = start if self._crowding(polished[None])[0] else polished
+        # From a safe start the search stays safe, though rounding may say otherwise on a limit's edge.
+        self._add(point, self.region.is_safe(np.array([start, point])).any())
         return True
 
     def add_farthest(self) -> bool:
         is_free = self._free(self.pool, self.is_safe)
-        pool = self.pool[is_free & self.is_safe if (is_free & self.is_safe).any() else is_free]
+        is_safe = (is_free & self.is_safe).any()
+        pool = self.pool[is_free & self.is_safe if is_safe else is_free]
         if len(pool):
-            self._add(pool[self.distance(pool, np.vstack([self.run, self.points])).argmax()])
+            self._add(pool[self.distance(pool, np.vstack([self.run, self.points])).argmax()], is_safe)
         return bool(len(pool))
 
     def distance(self, U: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -56,7 +61,8 @@ class Batch:
         scale = self.region.scale
         return cdist(U * scale, others * scale).min(1, initial=np.inf)
 
-    def _add(self, point: np.ndarray) -> None:
+    def _add(self, point: np.ndarray, is_safe: bool | np.bool_) -> None:
+        self.risky.append(not is_safe)
         self.points = np.vstack([self.points, point])
 
     def _ranked(self, U: np.ndarray, score: Score) -> np.ndarray:
@@ -92,7 +98,7 @@ def search_points(batch: Batch, forecast: Forecast, trusted: list[Assessment], c
     rivals = [each for each in trusted[1:] if each.name not in CONTROLS][: min(RIVALS, (count - 1) // 2)]
     plan: list[tuple[str, Score, np.ndarray]] = [("best bet", forecast.best_bet, optima[:1])]
     for rival in rivals:
-        opinion = Forecast(rival.surrogate, forecast.guide).best_bet
+        opinion = replace(forecast, model=rival.surrogate).best_bet
         plan.append((f"explore with {rival.name}", opinion, rival.optimum[None]))
     for place in range(count - len(plan)):
         daring = DARING[min(place, len(DARING) - 1)]

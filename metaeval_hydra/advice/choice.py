@@ -8,7 +8,7 @@ import pandas as pd
 from metaeval_hydra.advice.inputs import is_text
 from metaeval_hydra.advice.outcomes import Outcomes
 from metaeval_hydra.advice.request import Request
-from metaeval_hydra.advice.wording import listed
+from metaeval_hydra.advice.wording import inputs_line, listed
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.tables import blanks
 
@@ -31,17 +31,27 @@ def choose_inputs(frame: pd.DataFrame, request: Request, outcomes: Outcomes, not
     names = [name for name in frame.columns if name not in request.reserved or name in request.bounds]
     free = [name for name in names if name not in request.bounds]
     reasons = {name: reason for name in free if (reason := _not_an_input(frame, name, outcomes))}
-    # Alone, a column that counts up is the input that was swept.
-    if any(
-        name not in reasons and not _counts_up(frame[name]) and frame[name].nunique() > 1 for name in names
-    ):
-        reasons |= {name: "it counts the rows" for name in free if _counts_up(frame[name])} | reasons
+    counters = _row_counters(frame, [name for name in names if name not in reasons], free)
+    reasons |= dict.fromkeys(counters, "it counts the rows")
     if reasons:
         left_out = listed(f"{name} ({reason})" for name, reason in reasons.items())
         notes.append(f"Not taken as inputs: {left_out}. To choose for yourself, give inputs=.")
     if len(reasons) == len(names):
         raise InputError(f"No column looks like an input. Name them with inputs=, from: {', '.join(frame)}.")
     return [name for name in names if name not in reasons]
+
+
+def _row_counters(frame: pd.DataFrame, names: list[str], free: list[str]) -> list[str]:
+    """A column that counts up numbers the runs, unless it is what tells them apart."""
+    counters = [name for name in names if name in free and _counts_up(frame[name])]
+    others = [name for name in names if name not in counters]
+    points = len(frame[others].astype(str).drop_duplicates()) if others else 1
+    if counters and 1 < points <= len(frame) / 2:
+        raise InputError(
+            f"'{counters[0]}' could be a run number or an input. If it is a run number, add\n"
+            f"  {inputs_line(others)}\nIf it is an input, add\n  {inputs_line(names)}"
+        )
+    return counters if points > 1 else []
 
 
 def _not_an_input(frame: pd.DataFrame, name: str, outcomes: Outcomes) -> str | None:

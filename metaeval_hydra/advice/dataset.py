@@ -124,6 +124,9 @@ def _allowed(space: Space, finished: pd.DataFrame, request: Request, notes: list
         notes.append(
             f"Kept to whole numbers, as in the table: {listed(whole)}. Give bounds to allow fractions."
         )
+    numeric = finished.select_dtypes(float)
+    if skewed := [name for name, x in numeric.items() if x.min() > 0 and x.median() < 0.01 * np.ptp(x)]:
+        notes.append(f"Spread over orders of magnitude, so better given as logarithms: {listed(skewed)}.")
     return result
 
 

@@ -1,6 +1,7 @@
 """The data behind the report's figures."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ STEPS = 60
 class Slice:
     input: Input
     values: np.ndarray
-    at: object  # the best bet's value
+    at: Any  # the best bet's value
     mean: np.ndarray
     std: np.ndarray
     is_safe: np.ndarray

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from metaeval_hydra import metrics
 from metaeval_hydra.advice.assessment import Assessment, fitted
 from metaeval_hydra.advice.dataset import Dataset
+from metaeval_hydra.advice.ranking import top_rows
 from metaeval_hydra.surrogates import Kriging, Surrogate
 
 
@@ -15,11 +17,12 @@ from metaeval_hydra.surrogates import Kriging, Surrogate
 class Forecast:
     model: Any  # the one that is trusted
     guide: Any  # the best one that knows its own uncertainty
+    error: float  # the model's, on the best of the unseen rows
 
     def __call__(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The prediction and its standard deviation, which grows where the two models disagree."""
+        """The prediction and its standard deviation. The guide's alone is too small near an optimum."""
         mean, (other, std) = self.model.predict(U), self.guide.predict(U, return_std=True)
-        return mean, np.hypot(std, mean - other)
+        return mean, np.sqrt(std**2 + (mean - other) ** 2 + self.error**2)
 
     def best_bet(self, U: np.ndarray) -> np.ndarray:
         """The guide breaks ties, as on a tree's plateau."""
@@ -34,7 +37,9 @@ class Forecast:
 def make_forecast(trusted: list[Assessment], data: Dataset) -> Forecast:
     """`trusted` is in order, best first."""
     guides = [each.surrogate for each in trusted if _has_std(each.surrogate)]
-    return Forecast(trusted[0].surrogate, guides[0] if guides else fitted(Kriging(), data.U, data.y))
+    guide = guides[0] if guides else fitted(Kriging(), data.U, data.y)
+    rows = np.flatnonzero(data.judged)[top_rows(data.y[data.judged])]
+    return Forecast(trusted[0].surrogate, guide, metrics.rmse(data.y[rows], trusted[0].predicted[:, rows]))
 
 
 def _has_std(surrogate: Surrogate) -> bool:

@@ -107,10 +107,14 @@ def _measures(
 def _near_the_best(y: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, ...]:
     if len(y) < 2 or np.ptp(y) == 0:
         return (np.full(predicted.shape[:-1], np.nan),) * 3
-    top = np.argsort(y, kind="stable")[: max(5, len(y) // 4)]
+    top = top_rows(y)
     scale = np.median(y) - y.min() or y.std()
     error = np.sqrt(np.mean((predicted[..., top] - y[top]) ** 2, axis=-1)) / scale
     return regret(y, predicted), _rank_agreement(y[top], predicted[..., top]), error
+
+
+def top_rows(y: np.ndarray) -> np.ndarray:
+    return np.argsort(y, kind="stable")[: max(5, len(y) // 4)]
 
 
 def regret(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:

@@ -48,6 +48,8 @@ def load(data: Any, sheet: str | None) -> pd.DataFrame:
         raise InputError(f"data must be a pandas DataFrame or a file's path, not {type(data).__name__}.")
     if len(data) > MAX_ROWS:
         raise InputError(f"The table has more than {MAX_ROWS:,} rows, which is the limit. Keep a sample.")
+    if any(data.index.names) and not set(data.index.names) & set(data.columns):
+        data = data.reset_index()  # a named index may be an input
     frame = data.set_axis([str(name) for name in data.columns], axis=1).dropna(how="all")
     if frame.columns.has_duplicates:
         raise InputError(

@@ -6,7 +6,6 @@ import pandas as pd
 from metaeval_hydra import metrics
 from metaeval_hydra.advice.assessment import out_of_fold
 from metaeval_hydra.advice.batch import REPEAT, Batch
-from metaeval_hydra.advice.dataset import Dataset
 from metaeval_hydra.advice.forecast import Forecast
 from metaeval_hydra.advice.region import Region
 from metaeval_hydra.problems.space import Input
@@ -26,7 +25,7 @@ def suggestion_table(batch: Batch, purposes: list[str], forecast: Forecast | Non
     added = {"prediction": data.request.sign * mean, "uncertainty": std}
     for limit, model in zip(data.request.limits, region.screen.limits, strict=True):
         added[f"predicted {limit.output}"] = limit.bound + (1 if limit.is_upper else -1) * model.predict(U)
-    doubts = np.where(region.is_safe(U), "", " (risky)")
+    doubts = np.where(batch.risky, " (risky)", "")
     added["purpose"] = [f"{purpose}{doubt}" for purpose, doubt in zip(purposes, doubts, strict=True)]
     for name, column in added.items():
         table[f"{name} (advice)" if name in table else name] = column
@@ -53,16 +52,15 @@ def suggestion_notes(batch: Batch, forecast: Forecast | None, count: int) -> lis
                 notes.append("The best bet is expected to gain little or nothing on that row.")
     else:
         notes.append("No row meets the limits yet.")
-    if len(batch.points) and not batch.region.is_safe(batch.points).all():
+    if any(batch.risky):
         notes.append("A point marked risky may fail or break a limit. No safer one was found.")
     if len(batch.points) < count:
-        notes.append(f"Only {len(batch.points)} of {count} suggestions: the other points have been run.")
+        notes.append(f"{len(batch.points)} of {count} suggestions: no other point within the bounds is new.")
     return notes
 
 
 def limit_notes(region: Region, folds: list[np.ndarray]) -> list[str]:
-    data: Dataset = region.data
-    notes = []
+    data, notes = region.data, []
     for limit, margin in zip(data.request.limits, data.margins.T, strict=True):
         r2 = metrics.r2(margin, out_of_fold(Kriging(), data.U, margin, folds)[0])
         accuracy = "" if np.isnan(r2) else f" (R² {r2:.2f} on unseen rows)"
@@ -70,4 +68,9 @@ def limit_notes(region: Region, folds: list[np.ndarray]) -> list[str]:
             f"{limit} is met by {(margin <= 0).sum()} of {len(margin)} rows. Kriging predicts it{accuracy}, "
             "and suggestions keep two standard deviations inside it where they can."
         )
+        if r2 < 0.5:
+            notes.append(
+                f"{limit.output} is predicted poorly, so suggestions may break its limit. "
+                "If you set it yourself, give it bounds and not a limit."
+            )
     return notes
