@@ -61,13 +61,13 @@ def synthetic_low(
     """0.8 q f(x − δ) + a wave, for a quality q from 1 (faithful) through 0 (useless) to −1 (misleading).
 
     The wave grows to the whole median regret as q nears 0. Below 0 the copy is upside down, and δ grows
-    to a quarter of the box.
+    to a tenth of the box.
     """
     dims = len(bounds)
     optimum = np.nan_to_num(to_unit(x_opt, bounds))
     # Near a wall the copy moves inwards, or its minimiser would stay on the optimum.
     direction = np.where(np.abs(optimum) > 0.9, -np.sign(optimum), rng.choice([-1.0, 1.0], dims))
-    offset = direction * np.ptp(bounds, axis=1) * DISPLACEMENT * (1 + 9 * max(0.0, -quality))
+    offset = direction * np.ptp(bounds, axis=1) * DISPLACEMENT * (1 + 3 * max(0.0, -quality))
     frequencies = rng.normal(size=(dims, 3))
     frequencies *= rng.uniform(np.pi, 2 * np.pi, 3) / np.linalg.norm(frequencies, axis=0)
     phases = rng.uniform(0, 2 * np.pi, 3)

@@ -92,7 +92,7 @@ def benchmarks(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _figure1(runs: Runs) -> Iterator[Item]:
     frame = runs.finished[runs.finished["run_id"].isin(picture.drawable(runs))]
-    wanted = {"model": "svr", "benchmark": "rosenbrock", "sampler": "lhs", "n_samples": 64}
+    wanted = {"model": "svr", "benchmark": "schwefel", "sampler": "lhs", "n_samples": 64}
     if len(frame):
         likeness = sum(frame[key] == value for key, value in wanted.items())
         yield picture.picture(

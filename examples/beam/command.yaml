@@ -1,0 +1,13 @@
+# The stiffest beam of at most 21 kg.
+command: [python, solve.py]
+low: {command: [python, solve.py, --coarse], cost: 0.3}
+timeout: 60
+parallel: 2
+inputs:
+  root_height: [0.15, 0.5]
+  tip_height: [0.05, 0.3]
+  taper: [0.3, 2.0]
+  webs: {low: 1, high: 4, integer: true}
+  material: {levels: [steel, aluminium]}
+target: deflection
+limits: {mass: {max: 21}}

@@ -1,0 +1,58 @@
+import os
+
+# Before NumPy and MLflow are imported.
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MLFLOW_DISABLE_TELEMETRY": "true"}
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+import shutil
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    from metaeval_hydra.tracking import local
+
+    database = tmp_path_factory.mktemp("template") / "mlflow.db"
+    (database.parent / "mlruns").mkdir()
+    local.create(database)
+    local.use_write_ahead_log(database)
+    return database
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, empty_database):
+    """The working folder, with a store that has no runs, since making one takes seconds."""
+    work = tmp_path / "work"
+    work.mkdir()
+    shutil.copy(empty_database, work)
+    monkeypatch.chdir(work)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return work
+
+
+@dataclass
+class Ended:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """The command line, in this process."""
+    from metaeval_hydra.cli.main import main
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        ended = Ended(main([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert ended.status == status, ended.err
+        return ended
+
+    return run

@@ -1,0 +1,139 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import mlflow
+import numpy as np
+import pytest
+from support import METAEVAL, add_model, finished, results, runs
+
+from metaeval_hydra import evaluate, make_benchmark
+
+
+def python(program, cwd=None):
+    ended = subprocess.run([sys.executable, "-c", program], cwd=cwd, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    return ended.stdout
+
+
+def test_the_main_job_in_an_empty_folder(tmp_path):
+    work = tmp_path / "a folder é"
+    work.mkdir()
+    ended = subprocess.run([*METAEVAL, "-m", "model=rf,svr,gp"], cwd=work, capture_output=True, text=True)
+    assert ended.returncode == 0 and "delta_f" in ended.stdout, ended.stderr
+    assert sorted(path.name for path in work.iterdir()) == ["mlflow.db", "mlruns"]
+
+    # In a new process, after the folder has moved, and before any command of ours has seen that.
+    work = work.rename(tmp_path / "moved")
+    logged = python(
+        "import json, mlflow, numpy as np; X = np.array([[0.5, 2.0], [-1.0, 1.5]])\n"
+        "print(json.dumps({r.data.params['model']: [r.info.run_name, r.data.metrics,"
+        " mlflow.artifacts.load_dict(f'runs:/{r.info.run_id}/result.json'),"
+        " *(kind.load_model(f'runs:/{r.info.run_id}/model').predict(X).tolist() for kind in (mlflow.sklearn, mlflow.pyfunc))]"
+        " for r in mlflow.search_runs(experiment_names=['metaeval'], output_format='list')}))",
+        work,
+    )
+    problem, logged = make_benchmark("rosenbrock"), json.loads(logged)
+    assert set(logged) == {"rf", "svr", "gp"}
+    for model, (name, metrics, result, by_sklearn, by_pyfunc) in logged.items():
+        direct = evaluate(problem, model)
+        assert name == f"{model} · rosenbrock 2D · lhs 64 · seed 0"
+        assert by_sklearn == by_pyfunc == direct.model.predict([[0.5, 2.0], [-1.0, 1.5]]).tolist()
+        assert metrics["delta_f"] == problem(result["x_best"]) / 12000 == direct.metrics["delta_f"]
+
+
+def test_a_moved_store_resumes_and_takes_new_runs(folder, cli, monkeypatch):
+    cli("model=linear")
+    moved = folder.rename(folder.with_name("elsewhere"))
+    monkeypatch.chdir(moved)
+    assert "1 new, 1 already finished" in cli("-m", "model=linear,mean").out
+    assert not folder.exists() and len(list(moved.glob("mlruns/*/*/artifacts/model/model.pkl"))) == 2
+    assert all(run.info.artifact_uri.startswith(moved.as_uri()) for run in runs())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("model=gpp", "Did you mean 'gp'? Choose from: "),
+        ("dim=3", "Did you mean 'dims'?"),
+        ("optimiser.sigm=3", "Did you mean 'optimiser.sigma'?"),
+        ("optimiser.start=middle", "best, random"),
+        ("dims=0", "dims must be a whole number from 1"),
+        ("dims=5000", "to 200"),
+        ("dims=1", "at least 2 dimensions"),
+        ("n_samples=3", "from 5"),
+        ("n_samples=abc", "such as 32N"),
+        ("n_samples=20 budget=10", "too small"),
+        ("benchmark=branin dims=8", "has 2 dimensions"),
+        ("sampler=orthogonal", "n_samples=49 or 121"),
+        ("workers=many", "tcp://HOST:PORT"),
+        ("seed=-1", "seed must be"),
+        ("model=rf,gp", "Add -m"),
+        ("-m model=rf,", "Cannot read"),
+        ("--config-dir nowhere", "not a folder"),
+        ("benchmark=user/command", "benchmark.file=beam.yaml"),
+        ("reprot", "Did you mean 'report'?"),
+        ("report experiment=paper1", "-m experiment=paper1"),
+        ("-m hydra/sweeper=basic hydra/launcher=submitit_slurm", "MLFLOW_TRACKING_URI"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(arguments, message, tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    ended = cli(*arguments.split(), status=2)
+    assert message in ended.err and len(ended.err.splitlines()) == 1
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_help_and_mistakes_wait_for_no_heavy_import():
+    printed = python(
+        "import sys; from metaeval_hydra.cli.main import main\n"
+        "for words in ['--help'], ['model=gpp'], ['dimz=2'], ['report', '-h'], ['recommend', '-h']: main(words)\n"
+        "assert not {'sklearn', 'mlflow', 'pandas'} & set(sys.modules)"
+    )
+    assert all(word in printed for word in ("recommend", "wald_centered", "paper1_quick", "dry_run"))
+
+
+def test_one_worker_or_two_and_a_repeat(folder, cli):
+    grid = ["-m", "model=gp,rf", "optimiser=cma,csa_cma", "budget=32"]
+    assert "4 new" in cli(*grid, "dry_run=true").out
+    cli(*grid, "workers=1", "name=one")
+    cli(*grid, "workers=2", "name=Länge, [two] ${x}")
+    two = finished("Länge, [two] ${x}")
+    assert len(two) == 4 and results(two, "model", "optimiser") == results(
+        finished("one"), "model", "optimiser"
+    )
+    assert "0 new, 4 already finished" in cli(*grid, "name=one").out
+    assisted = next(run for run in two if run.data.params["optimiser"] == "csa_cma")
+    curve = mlflow.MlflowClient().get_metric_history(assisted.info.run_id, "best_delta_f")
+    assert [point.step for point in curve] == list(range(1, 33))
+    assert curve[-1].value == assisted.data.metrics["delta_f"]
+    model = mlflow.sklearn.load_model(f"runs:/{assisted.info.run_id}/model")
+    assert model.n_features_in_ == 3 and model.rho_ == assisted.data.metrics["rho"]
+
+
+def test_a_size_limit_skips_the_model_and_force_rebuilds_it(folder, cli):
+    assert "not logged" in cli("model=rf", "max_model_mb=0.01").out
+    assert not list(folder.rglob("model.pkl"))
+    cli("model=rf", "force=true")
+    assert len(list(folder.rglob("model.pkl"))) == 1 and len(results(finished(), "model")) == 1
+    assert cli("report", "only=tables").out.startswith("1 runs finished")
+
+
+def test_a_users_class_is_hashed_and_travels(folder, cli):
+    (folder / "helper_of_mine.py").write_text("VALUE = 1")
+    chosen = add_model(folder, "travelling", "import helper_of_mine")
+    cli(*chosen)
+    (folder / "helper_of_mine.py").write_text("VALUE = 22")
+    assert "1 new" in cli(*chosen).out
+    new, old = finished()
+    assert new.data.params["code_hash"] != old.data.params["code_hash"]
+    cli("report", "only=tables", "out=r")
+    assert (folder / "r/summary.csv").read_text().count("travelling code_hash=") == 2
+    for name in ("helper_of_mine.py", "travelling.py"):
+        (folder / name).unlink()
+    shutil.rmtree(folder / "my_conf")
+    value = python(
+        f"import mlflow; print(mlflow.sklearn.load_model('runs:/{old.info.run_id}/model').predict([[0, 0]])[0])"
+    )
+    assert np.isfinite(float(value))

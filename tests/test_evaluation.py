@@ -1,0 +1,151 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score, root_mean_squared_error
+from sklearn.model_selection import cross_val_predict, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.svm import SVR
+
+from metaeval_hydra import Problem, evaluate, make_benchmark
+from metaeval_hydra.errors import InputError
+from metaeval_hydra.seeds import stream
+from metaeval_hydra.validation import split
+
+
+def timeless(result):
+    return {name: value for name, value in result.metrics.items() if "seconds" not in name}
+
+
+def bumpy(x):
+    return (x[0] - 0.3) ** 2 + 2 * (x[1] + 0.2) ** 2 + 0.1 * np.sin(5 * x[0])
+
+
+def test_accuracy_equals_scikit_learns_cross_validation():
+    result = evaluate(make_benchmark("rosenbrock", 3), KNeighborsRegressor(3), n_samples=50)
+    X, y, folds = result.archive.X[:50], result.archive.y[:50], split(50, stream("folds", 0, 50))
+    predicted = cross_val_predict(KNeighborsRegressor(3), X, y, cv=folds)
+    expected = {
+        "r2": r2_score(y, predicted),
+        "r2_fold_mean": cross_val_score(KNeighborsRegressor(3), X, y, cv=folds).mean(),
+        "rmse": root_mean_squared_error(y, predicted),
+        "spearman": stats.spearmanr(y, predicted).statistic,
+    }
+    assert {name: result.metrics[name] for name in expected} == pytest.approx(expected)
+
+
+def test_distance_and_regret_follow_from_x_best():
+    problem = make_benchmark("ackley", 3)
+    result = evaluate(problem, "svr")
+    assert result.metrics["delta_x"] == pytest.approx(np.linalg.norm(result.x_best) / 22.5)
+    assert result.metrics["delta_f"] == pytest.approx(problem(result.x_best) / 25)
+    assert result.metrics["high_evals"] == 97
+    assert evaluate(make_benchmark("plane", 3), "linear").metrics["delta_x"] == 0  # a face
+
+
+@pytest.mark.parametrize("dims", [1, 2, 4, 8, 16, 32])
+@pytest.mark.parametrize("name", ["sphere", "plane"])
+def test_the_search_itself_is_exact(name, dims):
+    assert evaluate(make_benchmark(name, dims), "exact").metrics["delta_f"] < 1e-6
+
+
+def test_a_corner_in_32_dimensions():
+    problem = make_benchmark("plane", 32, rotate=True)
+    np.testing.assert_array_equal(evaluate(problem, "exact").x_best, problem.x_opt)
+
+
+@given(st.sampled_from(["sphere", "schwefel", "branin"]), st.sampled_from(["mean", "dt"]), st.integers(0, 99))
+def test_a_model_that_knows_no_better_keeps_the_best_sample(name, model, seed):
+    result = evaluate(make_benchmark(name), model, seed=seed)
+    assert result.metrics["delta_f"] == result.metrics["delta_f_best_sample"]
+    assert model == "dt" or "flat" in result.notes[0]
+
+
+def test_a_search_leaves_a_plateau():
+    step = Problem(lambda x: float(x[0] < 0.9), [(-1, 1)] * 2)
+    settings = {"optimiser.start": "random", "optimiser.sigma": 0.02}
+    assert [evaluate(step, "exact", seed=seed, settings=settings).f_best for seed in range(5)] == [0] * 5
+
+
+def test_penalty_and_per_fold():
+    penalised = evaluate(make_benchmark("plane", 4), "linear", settings={"optimiser.bounds": "penalty"})
+    assert 0 < penalised.metrics["delta_f"] < 1e-4 and 0 < penalised.metrics["feasible_share"] < 1
+    problem = make_benchmark("rosenbrock")
+    result = evaluate(problem, "svr", settings={"optimiser.per_fold": True})
+    assert result.metrics["high_evals"] == 69 and len(np.unique(result.x_reported, axis=0)) == 5
+    assert result.metrics["delta_f_raw"] == pytest.approx(problem(result.x_reported).mean())
+
+
+def test_all_models_see_one_design_and_a_seed_repeats():
+    problem = make_benchmark("griewank")
+    first, again = (evaluate(problem, ExtraTreesRegressor(5), seed=0) for _ in range(2))
+    assert timeless(first) == timeless(again)
+    np.testing.assert_array_equal(first.archive.X[:64], evaluate(problem, "mean").archive.X[:64])
+    assert timeless(evaluate(problem, ExtraTreesRegressor(5), seed=1)) != timeless(first)
+
+
+@pytest.mark.parametrize("model", ["gp", "rf", "rbf", SVR()])
+def test_units_change_nothing(model):
+    plain = evaluate(Problem(bumpy, [(-1, 1)] * 2), model, n_samples=30)
+    scaled = evaluate(Problem(lambda x: 1e10 * bumpy(x * 1e4), [(-1e-4, 1e-4)] * 2), model, n_samples=30)
+    np.testing.assert_allclose(scaled.x_best * 1e4, plain.x_best, atol=3e-3)
+    assert scaled.model.predict([scaled.x_best]) / 1e10 == pytest.approx(
+        plain.model.predict([plain.x_best]), abs=2e-3
+    )
+
+
+def test_a_narrow_box_in_one_dimension():
+    assert evaluate(Problem(lambda x: (x[0] - 10) ** 2, [(9.9, 10.1)])).x_best == pytest.approx(
+        [10], abs=1e-4
+    )
+
+
+def test_maximising():
+    result = evaluate(Problem(lambda x: 5 - (x[0] - 2) ** 2, [(0, 3)], f_opt=5, maximise=True))
+    assert (result.f_best, result.model.predict([[1.0]])[0]) == pytest.approx((5, 4), abs=1e-3)
+    assert 0 <= result.metrics["delta_f"] < 1e-6
+
+
+def test_undefined_metrics_are_left_out():
+    constant = evaluate(Problem(lambda x: 7.0, [(0, 1)]))
+    assert not {"r2", "spearman", "delta_f", "delta_x", "r2_test"} & set(constant.metrics)
+    six = evaluate(Problem(lambda x: 2 * x[0], [(0, 1)]), LinearRegression(), n_samples=6)
+    assert six.metrics["r2"] == pytest.approx(1) and "r2_fold_mean" not in six.metrics
+
+
+def test_it_writes_nothing_and_imports_no_mlflow(tmp_path):
+    program = (
+        "import sys, numpy, metaeval_hydra as m; state = numpy.random.get_state()[1].copy();"
+        "[m.evaluate(m.make_benchmark('booth'), 'rbf', optimiser=o) for o in ('cma', 'lq_cma')];"
+        "assert 'mlflow' not in sys.modules and (numpy.random.get_state()[1] == state).all()"
+    )
+    ended = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout, ended.stderr, list(tmp_path.iterdir())) == (0, "", "", [])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"n_samples": 3}, "from 5"),
+        ({"n_samples": "abc"}, "32N"),
+        ({"n_samples": 10**6}, "16,384"),
+        ({"n_samples": 20, "budget": 10}, "too small"),
+        ({"model": "kriging"}, "Choose from"),
+        ({"model": object()}, "not a scikit-learn regressor"),
+        ({"sampler": "normal_centered"}, "needs the optimum"),
+        ({"optimiser": "csa_cma"}, "needs a low fidelity"),
+        ({"settings": {"optimiser.strat": "random"}}, "optimiser.start"),
+        ({"model": "mean", "tune": "r2"}, "nothing to tune"),
+    ],
+)
+def test_bad_input_is_refused_before_any_call(arguments, message):
+    calls = []
+    with pytest.raises(InputError, match=message):
+        evaluate(Problem(calls.append, [(0, 1)]), **arguments)
+    assert calls == []

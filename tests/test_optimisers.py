@@ -1,0 +1,103 @@
+"""The contract that every optimiser keeps, and what is particular to CMA-ES and Algorithm 1."""
+
+import cma
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from metaeval_hydra import Problem, evaluate, make_benchmark
+from metaeval_hydra.catalogue import options
+from metaeval_hydra.errors import InputError
+from metaeval_hydra.optimisers.strategy import Strategy, quiet_options
+
+OPTIMISERS = options("optimiser")
+
+
+def watched(f, calls):
+    return lambda x: calls.append(x) or f(x)
+
+
+def bowl(x):
+    return float(((x - 0.6) ** 2).sum())
+
+
+def test_strategy_follows_pycma():
+    ours = Strategy(np.full(5, 0.5), 0.2, 40, np.random.default_rng(1))
+    settings = {"popsize": 40, "CMA_active": False} | quiet_options(np.random.default_rng(1))
+    theirs = cma.CMAEvolutionStrategy(np.full(5, 0.5), 0.2, settings)
+    for _ in range(30):
+        X = np.array(theirs.ask())
+        ours.sample(40)
+        fitness = X**2 @ np.logspace(0, 3, 5)
+        theirs.tell(list(X), fitness.tolist())
+        ours.select(X, fitness)
+    np.testing.assert_allclose(ours.mean, theirs.mean, rtol=1e-8)
+    np.testing.assert_allclose(ours.sigma**2 * ours.sm.C, theirs.sigma**2 * theirs.sm.C, rtol=1e-6)
+
+
+@pytest.mark.parametrize("dims", [1, 3])
+@pytest.mark.parametrize("optimiser", OPTIMISERS)
+def test_contract(optimiser, dims):
+    high, low = [], []
+    problem = Problem(watched(bowl, high), [(0, 0.5)] * dims, watched(lambda x: bowl(x + 0.1), low))
+    result = evaluate(problem, "rbf", optimiser=optimiser, budget=47)
+    assert result.metrics["high_evals"] == len(high) == 47
+    assert result.metrics["low_evals"] == len(low)
+    assert np.min(high + low) >= 0 and np.max(high + low) <= 0.5
+    assert any((x == result.x_best).all() for x in high)
+    assert result.f_best == bowl(result.x_best) < bowl(np.full(dims, 0.4))
+    again = evaluate(problem, "rbf", optimiser=optimiser, budget=47)
+    np.testing.assert_array_equal(again.archive.X, result.archive.X)
+
+
+@pytest.mark.parametrize("failure", [lambda: np.nan, lambda: 1e50, lambda: 1 / 0])
+@pytest.mark.parametrize("optimiser", OPTIMISERS)
+def test_failures_cost_their_calls_and_are_avoided(optimiser, failure):
+    def f(x):
+        return failure() if x[0] > 0.7 else bowl(x)
+
+    result = evaluate(Problem(f, [(0, 1)] * 2, f), "rbf", optimiser=optimiser, budget=80)
+    assert result.metrics["high_evals"] == 80 and 0 < result.metrics["failed_evals"] < 30
+    assert result.f_best < 5e-3
+
+
+@pytest.mark.parametrize("optimiser", OPTIMISERS)
+def test_a_constant_function_ends_and_a_broken_one_says_why(optimiser):
+    assert (
+        evaluate(Problem(lambda x: 7.0, [(0, 1)] * 2, lambda x: 1.0), "rbf", optimiser=optimiser).f_best == 7
+    )
+    with pytest.raises(InputError, match="ZeroDivisionError"):
+        evaluate(Problem(lambda x: 1 / 0, [(0, 1)] * 2, bowl), "rbf", optimiser=optimiser)
+
+
+def test_algorithm_1_calls_each_fidelity_on_schedule():
+    settings = {"optimiser.g_int": 3, "optimiser.population": 5, "optimiser.lambda_pre": 12}
+    result = evaluate(make_benchmark("borehole"), "linear", optimiser="csa_cma", budget=35, settings=settings)
+    # True generations are 0, 3 and 6, and each generation screens 12 candidates.
+    assert result.archive.low_evals_at[20::5] == [20 + 12, 20 + 4 * 12, 20 + 7 * 12]
+    problem = make_benchmark("borehole")
+    X = problem.from_unit(result.archive.X)
+    assert result.metrics["rho"] == pytest.approx(np.polyfit(problem.low(X), problem(X), 1)[0])
+
+
+def test_it_refits_only_when_the_archive_has_changed():
+    sizes = []
+
+    class Counting(LinearRegression):
+        def fit(self, X, y):
+            sizes.append(len(y))
+            return super().fit(X, y)
+
+    evaluate(make_benchmark("booth"), Counting(), optimiser="sa_cma", budget=38)
+    assert sizes == [16] * 5 + [20, 26, 32, 38]
+
+
+@pytest.mark.parametrize("model", ["gp", "rbf"])
+def test_assisted_search_converges_and_beats_plain_cma(model):
+    def regret(optimiser):
+        runs = (
+            evaluate(make_benchmark("booth"), model, optimiser=optimiser, budget=80, seed=s) for s in range(3)
+        )
+        return np.median([run.metrics["delta_f_raw"] for run in runs])
+
+    assert regret("csa_cma") < 1e-5 < regret("plain_cma")

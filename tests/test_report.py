@@ -1,0 +1,70 @@
+import re
+
+import mlflow
+import pandas as pd
+import pytest
+
+PAPER1 = ["experiment=paper1", "benchmark=sphere,ackley,rosenbrock", "dims=2", "sampler=lhs,uniform"]
+
+
+def test_paper1_beside_pandas(folder, cli):
+    cli(*PAPER1, "n_samples=16,32")
+    cli(*PAPER1, "n_samples=16", "model=dt", "optimiser.start=random")  # not cells of the preset
+    ended = cli("report", *PAPER1, "n_samples=16,32,64", "out=r")
+    assert ended.out.startswith("48 runs finished, 0 failed and 24 are missing. 6 other runs")
+    assert len(pd.read_csv("r/runs.csv")) == 48 + 24 + 6
+
+    stored = mlflow.search_runs(
+        experiment_names=["paper1"], filter_string="params.`optimiser.start` = 'best'"
+    )
+    summary = pd.read_csv("r/summary.csv", index_col="model")
+    for metric in ("r2", "delta_x", "delta_f"):
+        assert summary[metric].to_dict() == pytest.approx(
+            stored.groupby("params.model")[f"metrics.{metric}"].median().to_dict()
+        )
+    expected = stored.groupby(["params.sampler", "params.model", "params.n_samples"])[
+        "metrics.r2_fold_mean"
+    ].mean()
+    assert pd.read_csv("r/figure2.csv")["mean r2_fold_mean"].tolist() == pytest.approx(expected.tolist())
+    tests = pd.read_csv("r/tests.csv")
+    assert (tests["wins"] + tests["ties"] + tests["losses"] == 3).all() and (tests["cells"] == 12).all()
+    verdicts = pd.read_csv("r/claims.csv", index_col="claim")["verdict"]
+    assert verdicts["Wald sampling is the worst."] == "not tested"
+
+    names = {path.name for path in (folder / "r").iterdir()}
+    assert {f"figure{n}.{kind}" for n in range(1, 5) for kind in ("pdf", "png")} <= names
+    assert {
+        f"{name}.{kind}" for name in ("table1", "knees", "tests") for kind in ("csv", "md", "tex")
+    } <= names
+    assert not re.search(r'(src|href)="(?!data:|#)', (folder / "r/report.html").read_text())
+
+
+def test_paper2(folder, cli):
+    narrowed = ["experiment=paper2_quick", "benchmark=bohachevsky_mf", "seed=0", "budget=32"]
+    cli(*narrowed)
+    cli("report", *narrowed, "out=r", "only=tables")
+    assert set(pd.read_csv("r/figure1.csv")["contender"]) == {f"g_int {n}" for n in (1, 2, 3, 5, 10)}
+    last = pd.read_csv("r/figure2.csv").groupby("contender")["median"].last()
+    final = pd.read_csv("r/final_results.csv")
+    assert len(last) == 6 and sorted(last * 76) == pytest.approx(sorted(final["median"]))
+    assert "not tested" not in set(pd.read_csv("r/claims.csv")["verdict"])
+    shares = pd.read_csv("r/run_lengths.csv").groupby("contender")["share"].last()
+    assert shares.to_dict() == {
+        name: sum(value <= 10.0**-k for k in range(1, 9)) / 8 for name, value in last.items()
+    }
+
+
+def test_a_users_sweep(folder, cli):
+    grid = ["name=<b>mine", "benchmark=sphere", "dims=1", "seed=range(3)"]
+    cli("-m", *grid, "model=svr", "model.estimator.C=1,10")
+    cli("-m", *grid, "model=rbf", "optimiser=cma,sa_cma")
+    cli("report", "name=<b>mine", "out=all", "only=tables")
+    summary = pd.read_csv("all/summary.csv")
+    assert set(summary.iloc[:, 0]) == {"svr cma C=1", "svr cma C=10", "rbf cma", "rbf sa_cma"}
+    assert (pd.read_csv("all/tests.csv")["cells"] == 3).all()
+
+    cli("report", "name=<b>mine", "model=rbf", "seed=1", "pictures=true", "out=few")
+    assert len(pd.read_csv("few/runs.csv")) == len(list(folder.glob("few/picture_*.png"))) == 2
+    assert "<b>" not in (folder / "few/report.html").read_text()
+    assert "The runs have: rbf, svr" in cli("report", "name=<b>mine", "model=gp", status=2).err
+    assert "This store has: <b>mine" in cli("report", "name=mine", status=2).err
