@@ -30,13 +30,37 @@ class Domain:
     def call(self, U: np.ndarray) -> list[int]:
         """Call the fresh rows of U as one batch, and return their rows in the archive."""
         before = len(self.objective.y)
-        self.objective.high(self.fresh(U))
+        if len(U) and len(fresh := self.fresh(U)):
+            self.objective.high(fresh)
         return list(range(before, len(self.objective.y)))
 
     def ranked(self, rows: np.ndarray | list[int]) -> np.ndarray:
-        """These rows of the archive, best first."""
         rows = np.asarray(rows, dtype=int)
         return rows[np.lexsort((self.objective.y[rows], self.objective.violation[rows]))]
+
+    def best(self, rows: list[int]) -> int:
+        return int(self.ranked(rows)[0])
+
+    def thinned(self, gap: float) -> list[int]:
+        """Successful rows, best first, without those within `gap` of a better one in every coordinate."""
+        X, rows, kept = self.objective.X, self.ranked(np.flatnonzero(self.objective.succeeded)), []
+        while len(rows):
+            kept.append(int(rows[0]))
+            rows = rows[np.abs(X[rows] - X[rows[0]]).max(1) > gap]
+        return kept
+
+    def neighbour(self, x: np.ndarray) -> np.ndarray | None:
+        """A new point that differs from x in about one discrete input, by a small step if there is one."""
+        discrete = np.flatnonzero(~self.continuous)
+        column = self.rng.choice(discrete)
+        for size in np.geomspace(0.02, 4, 12):
+            U = np.tile(x, (2, 1))
+            U[:, column] += size * self.rng.permutation([-1, 1])
+            if size > 2:  # a text level gives way only once its own column has fallen
+                U[:, discrete] += self.rng.normal(size=(2, len(discrete)))
+            if len(fresh := self.fresh(U)):
+                return fresh[0]
+        return None
 
     def remote(self) -> np.ndarray | None:
         """A point far from all calls, and nearer to a good one than to a failed one. None if none is left."""
@@ -46,5 +70,5 @@ class Domain:
             distances = cdist(U, objective.X)
             gaps, safe = distances.min(1), objective.succeeded[distances.argmin(1)]
             if gaps.max() > 1e3 * SAME:
-                return U[np.argmax(gaps * np.where(safe, 1, 0.3))]
+                return U[np.argmax(gaps * np.where(safe, 1, 0.1))]
         return None

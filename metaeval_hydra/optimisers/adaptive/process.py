@@ -1,50 +1,10 @@
-"""A Gaussian process for the neighbourhood of one point, which learns the problem's metric as it goes.
-
-With z the whitened offset from the centre, its kernel is a weighted sum of six parts:
-1 + z·z′, (1 + z·z′)², Matérn 5/2, a guide from the low fidelity, noise that grows away from the centre,
-and plain noise. The target and the limits share one kernel, each at its own scale.
-"""
-
-from dataclasses import dataclass, field
+"""A Gaussian process for the neighbourhood of one point, which learns the problem's metric as it goes."""
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
-LINEAR, QUADRATIC, MATERN, GUIDE, REMAINDER, NOISE = range(6)
-FIRST_WEIGHTS = (1.0, 0.3, 0.3, 3.0, 1e-4, 1e-9)
-LEAST_WEIGHTS = (1e-4, 1e-8, 1e-9, 1e-4, 1e-12, 1e-14)  # of the largest, so that each part can grow back
-MAX_STRETCH = 1e4  # the metric's longest axis over its shortest
-T = dict(
-    eta=1.0,
-    kappa=1.0,
-    win=1.0,
-    shrink=1.0,
-    steps=2,
-    floor=1e-2,
-    r0=0.5,
-    r1=0.15,
-    rem=3,
-    ell=2.0,
-    down=0.5,
-    back=0.0,
-)
-
-
-@dataclass
-class Kernel:
-    """What is learnt, and carried from one fit to the next. Offsets times `whiten` are whitened."""
-
-    whiten: np.ndarray
-    length: float = 2.0  # of the Matérn part, in radii of the training window
-    weights: np.ndarray = field(default_factory=lambda: np.array(FIRST_WEIGHTS))
-
-    def stretch(self, log_metric: np.ndarray) -> None:
-        """Multiply the metric by exp(log_metric), keeping its volume."""
-        values, axes = np.linalg.eigh(log_metric)
-        left, sizes, _ = np.linalg.svd(self.whiten @ axes * np.exp(np.clip(values, -0.7, 0.7) / 2))
-        sizes = np.maximum(sizes, sizes[0] / MAX_STRETCH) ** (1 - T["back"])
-        self.whiten = left * (sizes / np.exp(np.log(sizes).mean()))
+from metaeval_hydra.optimisers.adaptive.kernel import GUIDE, LINEAR, MATERN, QUADRATIC, REMAINDER, Kernel
 
 
 def matern(distance: np.ndarray, length: float) -> tuple[np.ndarray, np.ndarray]:
@@ -65,12 +25,10 @@ def inverse_factor(K: np.ndarray) -> np.ndarray:
 
 
 class Process:
-    """Fitted to the columns of Y at the rows of X. `curvature` is the Hessian of the guide, or zeros."""
+    """Fitted to the columns of Y at the rows of X. They share the kernel, each at its own scale."""
 
-    def __init__(
-        self, kernel: Kernel, centre: np.ndarray, X: np.ndarray, Y: np.ndarray, curvature: np.ndarray
-    ) -> None:
-        self.kernel, self.centre, self.curvature = kernel, centre, curvature
+    def __init__(self, kernel: Kernel, centre: np.ndarray, X: np.ndarray, Y: np.ndarray) -> None:
+        self.kernel, self.centre, self.curvature = kernel, centre, kernel.curvature
         offsets = X - centre
         Z = offsets @ kernel.whiten
         radius = np.sqrt((Z * Z).sum(1).mean()) or 1.0
@@ -83,7 +41,7 @@ class Process:
         self.linear = 1 + self.Z @ self.Z.T
         smooth, self.slope = matern(cdist(self.Z, self.Z), self.length)
         self.parts = self.linear, self.linear**2, smooth, np.outer(self.guide, self.guide)
-        self.noises = np.array([(self.Z**2).sum(1) ** T["rem"], np.ones(len(X))])
+        self.noises = np.array([(self.Z**2).sum(1) ** 3, np.ones(len(X))])
         K = np.diag(self.weights[REMAINDER:] @ self.noises)
         for weight, part in zip(self.weights, self.parts, strict=False):
             K += weight * part
@@ -115,20 +73,16 @@ class Process:
             np.array([*(np.vdot(M, part) for part in self.parts), *(self.noises @ M.diagonal())])
             for M in (fit, inverse)
         )
-        ratio = np.divide(explained, cost, out=np.ones_like(cost), where=cost > 0)
-        weights = self.weights * np.clip(ratio, T["down"], 10)
-        self.kernel.weights = np.maximum(weights / weights[cost > 0].max(), LEAST_WEIGHTS).clip(max=1e3)
+        self.kernel.reweigh(np.divide(explained, cost, out=np.ones_like(cost), where=cost > 0))
 
     def _learn_metric(self, surprise: np.ndarray) -> None:
-        """A gradient step in the logarithm of the metric, which no rotation or scaling of the inputs alters."""
-        Z, weights, dims = self.Z, self.weights, self.Z.shape[1]
+        """`surprise` is twice the likelihood's gradient by the kernel matrix. The chain rule does the rest."""
+        Z, weights = self.Z, self.weights
         pairs = weights[MATERN] * surprise * self.slope
         smooth = (Z.T * pairs.sum(1) - Z.T @ pairs) @ Z
-        gradient = smooth + Z.T @ (surprise * (weights[LINEAR] / 2 + weights[QUADRATIC] * self.linear)) @ Z
-        gradient -= np.eye(dims) * np.trace(gradient) / dims
-        self.kernel.stretch(gradient * T["eta"] / (dims + 2))
-        step = np.clip(-np.trace(smooth) / np.sqrt(len(Z)) / 4, -0.2, 0.2)
-        self.kernel.length = float(np.clip(self.length * np.exp(step), 0.1, 8))
+        polynomial = Z.T @ (surprise * (weights[LINEAR] / 2 + weights[QUADRATIC] * self.linear)) @ Z
+        self.kernel.stretch(smooth + polynomial)
+        self.kernel.lengthen(-np.trace(smooth) / np.sqrt(len(Z)) / 4)
 
     def predict(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation, with a row for each point and a column for each output."""

@@ -6,12 +6,15 @@ from itertools import cycle
 import numpy as np
 
 from metaeval_hydra.optimisers.adaptive.domain import Domain
-from metaeval_hydra.optimisers.adaptive.process import T
+from metaeval_hydra.optimisers.adaptive.kernel import Kernel
 from metaeval_hydra.optimisers.adaptive.scout import Scout
 from metaeval_hydra.optimisers.adaptive.search import Search
 from metaeval_hydra.optimisers.objective import Objective
 from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
 from metaeval_hydra.surrogates import Surrogate
+
+WIDE, NARROW = 0.35, 0.12  # first steps along each input, from a random start and from a good guess
+FIRST_PRECISION, LAST_PRECISION = 1e-7, 1e-14  # of the spread of values over the box
 
 
 @dataclass
@@ -22,85 +25,96 @@ class Adaptive(Optimiser):
         return 1
 
     def run(self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome) -> None:
-        Restarts(Domain(objective, rng)).run()
+        if objective.has_low:
+            outcome.metrics["rho"] = 0.0
+        Restarts(Domain(objective, rng), outcome).run()
 
 
 class Restarts:
-    def __init__(self, domain: Domain) -> None:
-        self.domain, self.objective, self.dims = domain, domain.objective, domain.dims
+    """The leader is the search that has found the best point. Each kind of restart challenges it in turn."""
+
+    def __init__(self, domain: Domain, outcome: Outcome) -> None:
+        self.domain, self.objective, self.dims, self.outcome = domain, domain.objective, domain.dims, outcome
         self.scout = Scout(domain) if self.objective.has_low and self.objective.low_cost < 0.5 else None
-        self.landmarks = list(range(len(self.objective.y)))
+        self.sizes = cycle([0.1, 0.02, 0.3])
+        self.flat = np.zeros((self.dims, self.dims))  # the curvature of no guide
 
     def run(self) -> None:
-        leader = self._first()
+        leader, precision = self._first(), FIRST_PRECISION
         if leader is None:
             return
-        precision = 1e-7
-        leader.run(precision * self._spread())
-        for start in cycle([self._scouted, self._remote, self._scouted, self._hop]):
-            before = len(self.objective.y)
-            search = start(leader)
-            if search is not None:
-                self.landmarks += search.rows
-                search.run(1e-7 * self._spread(), leader.best)
-                self.landmarks.append(search.best)
-                if self.domain.ranked([leader.best, search.best])[0] != leader.best:
-                    leader, precision = search, 1e-7
-                elif precision > 1e-14:
-                    precision /= 1e3
-                    leader.run(precision * self._spread())
-            if start == self._remote and len(self.objective.y) == before:
-                return
+        leader.run(self.outcome, precision * self._spread())
+        for restart in cycle(
+            [self._scouted, self._hop, self._smoothed, self._scouted, self._hop, self._remote]
+        ):
+            calls = self.objective.high_evals
+            if search := restart(leader):
+                tolerance = FIRST_PRECISION * self._spread()
+                search.run(self.outcome, tolerance, leader.best)
+                if self.domain.best([leader.best, search.best]) != leader.best:
+                    leader = search
+            if restart == self._remote:
+                if self.objective.high_evals == calls:
+                    return
+                # The last digits are worth having only once other basins have had their chance.
+                precision = max(precision / 1e3, LAST_PRECISION)
+                leader.run(self.outcome, precision * self._spread())
 
     def _spread(self) -> float:
-        y = self.objective.y
-        y = y[self.landmarks + list(range(min(len(y), 2 * self.dims + 3)))]
-        return float(np.nanmean(y) - np.nanmin(y)) if not np.isnan(y).all() else 0.0
+        y = self.objective.y[self.domain.thinned(NARROW)]
+        return float(y.mean() - y.min())
 
     def _first(self) -> Search | None:
         objective, scout, guess = self.objective, self.scout, []
         if scout:
-            scout.explore(10 * (self.dims + 1) * np.sqrt(scout.rate))
-            if (x := scout.offer()) is not None:
-                guess = self.domain.call(x[None])
+            scout.explore()
+            guess = self._begin(scout.offer())
         while not objective.succeeded.any():
             if (x := self.domain.remote()) is None:
                 return None
             self.domain.call(x[None])
         rows = list(range(len(objective.y)))
-        if scout and guess == [objective.best()]:
-            return self._guided(scout, rows)
-        return Search(self.domain, rows, T["r0"] * np.sqrt(self.dims / 2))
-
-    def _guided(self, scout: Scout, rows: list[int]) -> Search:
-        centre = self.objective.X[self.domain.ranked(rows)[0]]
-        curvature = scout.curvature(centre, T.get("h", 0.1)) if self.dims < 2 * scout.rate else None
-        return Search(self.domain, rows, T["r1"] * np.sqrt(self.dims / 2), curvature)
+        return self._guided(rows) if guess == [objective.best()] else self._search(rows, WIDE)
 
     def _begin(self, x: np.ndarray | None) -> list[int]:
+        """The row of a call at x, or no row if x is known or the call fails."""
         rows = [] if x is None else self.domain.call(x[None])
         return [row for row in rows if self.objective.succeeded[row]]
 
+    def _search(self, rows: list[int], size: float, kernel: Kernel | None = None) -> Search | None:
+        if not rows:
+            return None
+        failures = np.flatnonzero(~self.objective.succeeded).tolist()
+        return Search(
+            self.domain, sorted({*rows, *failures}), size * np.sqrt(self.dims), kernel or Kernel(self.flat)
+        )
+
+    def _guided(self, rows: list[int]) -> Search | None:
+        if not rows or not self.scout:
+            return None
+        curvature = self.scout.curvature(self.objective.X[self.domain.best(rows)])
+        return self._search(rows, NARROW, Kernel(curvature))
+
     def _scouted(self, leader: Search) -> Search | None:
-        scout, objective = self.scout, self.objective
-        if not scout:
+        """From the low fidelity's next basin, for as long as it ranks points as the high one does."""
+        if not self.scout or not self.scout.agrees(self.domain.thinned(NARROW)):
             return None
-        rows = np.flatnonzero(objective.succeeded)
-        if not scout.agrees(rows[: 3 * self.dims + 6]):
-            self.scout = None
-            return None
-        calls = objective.high_evals * 5 * np.sqrt(scout.rate) - objective.low_evals
-        if calls > 20 * self.dims:
-            scout.explore(calls)
-        start = self._begin(scout.offer())
-        return self._guided(scout, start) if start else None
+        self.scout.explore()
+        return self._guided(self._begin(self.scout.offer()))
 
     def _remote(self, leader: Search) -> Search | None:
-        rows = self._begin(self.domain.remote())
-        return Search(self.domain, rows, T["r0"] * np.sqrt(self.dims / 2)) if rows else None
+        return self._search(self._begin(self.domain.remote()), WIDE)
 
     def _hop(self, leader: Search) -> Search | None:
-        rng = self.domain.rng
-        size = 10 ** rng.uniform(-1.5, -0.5)
-        rows = self._begin(leader.centre + size * rng.normal(size=self.dims))
-        return Search(self.domain, rows, size * np.sqrt(self.dims)) if rows else None
+        """From near the best point, or from it with one discrete input changed."""
+        domain, size = self.domain, 10 ** self.domain.rng.uniform(-2, -0.5)
+        if not domain.continuous.all():
+            return self._search(self._begin(domain.neighbour(leader.centre)), NARROW)
+        step = size * domain.rng.normal(size=self.dims) @ np.linalg.inv(leader.kernel.whiten)
+        kernel = Kernel(leader.kernel.curvature, leader.kernel.whiten)
+        return self._search(self._begin(leader.centre + step), size, kernel)
+
+    def _smoothed(self, leader: Search) -> Search | None:
+        """From the best point, on a thinned archive whose ripples count as noise, to find the trend beneath."""
+        size = next(self.sizes)
+        return self._search(self.domain.thinned(size / 2), size, Kernel(self.flat, noisy=True))

@@ -7,20 +7,25 @@ from scipy.optimize import minimize
 from scipy.stats import spearmanr
 
 from metaeval_hydra.optimisers.adaptive.domain import Domain
+from metaeval_hydra.optimisers.strategy import Strategy
 
 APART = 0.03  # minima nearer than this in every coordinate are one basin
-DIFFERENCE = 1e-5
+GRADIENT_STEP, CURVATURE_STEP = 1e-5, 0.25
+PATIENCE = 2
 
 
 class _Spent(Exception):
-    pass
+    """Ends an exploration, wherever it is, once its calls are used."""
 
 
 class Scout:
     def __init__(self, domain: Domain) -> None:
         self.domain, self.objective, self.dims = domain, domain.objective, domain.dims
-        # The calls that match one high-fidelity call: fewer as they get dearer, and finite if they are free.
-        self.rate = 1 / max(self.objective.low_cost, 0.003)
+        self.price = max(self.objective.low_cost, 0.002)  # even a free call takes time
+        # The root makes the calls fewer as they get dearer, but leaves enough to find a minimum.
+        self.least_calls = 10 * (self.dims + 1) / np.sqrt(self.price)
+        self.barren = 0  # explorations in a row that found no better minimum
+        self.at_archive: dict[int, float] = {}
         self.X, self.y = np.empty((0, self.dims)), np.empty(0)  # a sample of the whole box
         self.tried = np.empty(0, dtype=bool)
         self.minima: list[tuple[float, np.ndarray]] = []
@@ -28,23 +33,36 @@ class Scout:
         self.limit, self.population = 0.0, 4 + int(3 * np.log(self.dims))
         self.lowest: tuple[float, np.ndarray] | None = None
 
-    def explore(self, calls: float) -> None:
-        """Look for minima with at most about this many calls."""
-        self.limit = self.objective.low_evals + calls
-        self._sample(int(calls / 8) + 2)
-        if np.isnan(self.y).all() or np.nanmin(self.y) == np.nanmax(self.y):
+    def explore(self) -> None:
+        """Look for minima. After the first time, the cost stays within half that of the high fidelity."""
+        objective, first = self.objective, not len(self.y)
+        calls = self.least_calls if first else objective.high_evals / self.price / 2 - objective.low_evals
+        if calls < self.least_calls or self.barren >= PATIENCE:
             return
-        self.level, self.unit = np.nanmin(self.y), np.nanmean(self.y) - np.nanmin(self.y)
-        with suppress(_Spent):
-            first = not self.minima
-            for _ in range(2):
-                self._descend(self._untried())
-            if first and abs(self.minima[0][0] - self.minima[1][0]) < 1e-4:
+        self.limit, record = objective.low_evals + calls, self._lowest_minimum()
+        self._sample(4 * (self.dims + 1) if first else int(calls / 10))
+        if first:
+            sample = self.y[~np.isnan(self.y)]
+            if not len(sample) or not np.ptp(sample):
+                self.barren = PATIENCE
                 return
-            while True:
-                self._descend(self._evolve())
-                self._descend(self._untried())
+            self.level, self.unit = sample.min(), (sample - sample.min()).mean()
+        with suppress(_Spent):
+            self._search(first)
         self._record()
+        self.barren = 0 if self._lowest_minimum() < record - 1e-4 else self.barren + 1
+
+    def _search(self, first: bool) -> None:
+        for _ in range(2):
+            self._descend(self._untried())
+        if first and abs(self.minima[0][0] - self.minima[1][0]) < 1e-3:
+            return  # two descents agree, so there may well be one basin
+        while True:
+            self._descend(self._evolve())
+            self._descend(self._untried())
+
+    def _lowest_minimum(self) -> float:
+        return min((value for value, _ in self.minima), default=np.inf)
 
     def offer(self) -> np.ndarray | None:
         """The lowest minimum that has not been offered before."""
@@ -54,23 +72,36 @@ class Scout:
                 return x
         return None
 
-    def agrees(self, rows: np.ndarray) -> bool:
-        """Whether the low fidelity ranks these rows of the archive as the high one does."""
-        low, high = self.objective.low(self.objective.X[rows]), self.objective.y[rows]
+    def agrees(self, rows: list[int]) -> bool:
+        """Whether the low fidelity ranks the earliest of these rows of the archive as the high one does."""
+        rows = sorted(rows)[: 10 + 3 * self.dims]
+        if new := [row for row in rows if row not in self.at_archive]:
+            self.at_archive |= zip(new, self.objective.low(self.objective.X[new]), strict=True)
+        low, high = np.array([self.at_archive[row] for row in rows]), self.objective.y[rows]
         low, high = low[~np.isnan(low)], high[~np.isnan(low)]
         return len(low) > 3 and np.ptp(low) > 0 and np.ptp(high) > 0 and spearmanr(low, high)[0] > 0.5
 
-    def curvature(self, x: np.ndarray, step: float) -> np.ndarray | None:
-        """The Hessian by differences over `step`, in the continuous inputs. None if a call fails."""
-        free = np.flatnonzero(self.domain.continuous)
+    def curvature(self, x: np.ndarray) -> np.ndarray:
+        """The Hessian in the continuous inputs, by differences wide enough to span ripples.
+
+        It is zero if a call fails, or if it would cost more than a high-fidelity call for each input.
+        """
+        free, step, H = (
+            np.flatnonzero(self.domain.continuous),
+            CURVATURE_STEP,
+            np.zeros((self.dims, self.dims)),
+        )
+        if not len(free) or (len(free) + 3) / 2 * self.objective.low_cost > 1:
+            return H
         x = np.where(self.domain.continuous, np.clip(x, step - 1, 1 - step), x)
         E, (i, j) = step * np.eye(self.dims)[free], np.triu_indices(len(free), 1)
         y = self.objective.low(x + np.vstack([0 * x, E, -E, E[i] + E[j]]))
         up, down, both = np.split(y[1:] - y[0], [len(free), 2 * len(free)])
-        H = np.zeros((self.dims, self.dims))
+        if np.isnan(y).any():
+            return H
         H[free, free] = up + down
         H[free[i], free[j]] = H[free[j], free[i]] = both - up[i] - up[j]
-        return None if np.isnan(H).any() else H / step**2
+        return H / step**2
 
     def _sample(self, count: int) -> None:
         U = self.domain.uniform(count)
@@ -100,53 +131,29 @@ class Scout:
     def _descend(self, start: np.ndarray) -> None:
         """L-BFGS-B on the continuous inputs, with each gradient's calls in one batch."""
         free = self.domain.continuous
-        axes, shrink = (
-            np.eye(self.dims)[free],
-            0.2,
-        )  # its first step has length 1, which would leave the basin
+        axes = np.eye(self.dims)[free]
 
         def value_and_gradient(v: np.ndarray) -> tuple[float, np.ndarray]:
-            x, steps = start.copy(), np.where(v > 0, -DIFFERENCE, DIFFERENCE)
-            x[free] = v * shrink
+            x, steps = start.copy(), np.where(v > 0, -GRADIENT_STEP, GRADIENT_STEP)
+            x[free] = v
             y = self._values(np.vstack([x, x + steps[:, None] * axes]))
-            return y[0], shrink * (y[1:] - y[0]) / steps
+            return y[0], (y[1:] - y[0]) / steps
 
         if free.any():
-            bounds, options = (
-                [(-1 / shrink, 1 / shrink)] * len(axes),
-                {"ftol": 1e-6, "gtol": 1e-6, "maxls": 6, "maxcor": 30},
-            )
-            minimize(
-                value_and_gradient,
-                start[free] / shrink,
-                jac=True,
-                method="L-BFGS-B",
-                bounds=bounds,
-                options=options,
-            )
+            options = {"ftol": 1e-6, "gtol": 1e-6, "maxls": 6, "maxcor": 30}
+            minimize(value_and_gradient, start[free], jac=True, bounds=[(-1, 1)] * len(axes), options=options)
         else:
             self._values(start[None])
         self._record()
 
     def _evolve(self) -> np.ndarray:
         """CMA-ES, which sees through ripples, with a population that doubles each time."""
-        import cma
-
-        rng = self.domain.rng
-        options = {
-            "popsize": self.population,
-            "seed": np.nan,
-            "randn": lambda *shape: rng.normal(size=shape),
-            "verbose": -10,
-        }
         mean = self.X[np.argsort(self.y)[: max(2, len(self.y) // 10)]].mean(0)
-        strategy = cma.CMAEvolutionStrategy(np.resize(mean, max(2, self.dims)), 0.3, options)
+        strategy, size = Strategy(mean, 0.3, self.population, self.domain.rng), self.population
         self.population *= 2
         while True:
-            asked = strategy.ask()
-            U = np.array(asked)[:, : self.dims]
+            U = strategy.sample(size)
             y = self._values(U)
-            strategy.tell(asked, list(y + ((U - np.clip(U, -1, 1)) ** 2).sum(1)))
-            if U.std(0).max() < APART / 2 or np.ptp(y) < 1e-3:
-                assert self.lowest is not None
-                return self.lowest[1]
+            strategy.select(U, strategy.repaired_fitness(U, y))
+            if strategy.has_collapsed(APART / 2) or np.ptp(y) < 1e-3:
+                return self.objective.snap(U[[y.argmin()]])[0]

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from metaeval_hydra.optimisers.adaptive.domain import Domain
-from metaeval_hydra.optimisers.adaptive.process import T, Process
+from metaeval_hydra.optimisers.adaptive.process import Process
 
 CANDIDATES = 40
+HOPE, CAUTION = 1.0, 0.5  # standard deviations taken off the target, and added to each limit
 PENALTY = 1e3  # of a broken limit against the target, each in units of its range over the region
 
 
@@ -25,7 +26,7 @@ class Step:
         self.domain, self.process, self.centre = domain, process, process.centre
         self.whiten = whiten  # maps the trust region to the unit ball
         self.base = np.append(0.0, margins)
-        self.caution = np.append(-T["kappa"], np.full(len(margins), 0.5))
+        self.caution = np.append(-HOPE, np.full(len(margins), CAUTION))
         self.normals, self.heights = fences[:, :-1], fences[:, -1]
 
     def choose(self) -> tuple[np.ndarray | None, float]:
@@ -43,7 +44,9 @@ class Step:
         X = np.vstack([snap(np.array(found)), X])
         bounds = self._bounds(X)
         order = self._order(X, bounds)
-        return self.domain.first_fresh(X[order]), -float(bounds[order[0], 0])
+        return self.domain.first_fresh(X[order]), float(
+            self.process.predict(self.centre[None])[0][0, 0] - bounds[order[0], 0]
+        )
 
     def _scatter(self) -> np.ndarray:
         rng = self.domain.rng
