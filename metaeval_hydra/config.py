@@ -1,10 +1,11 @@
 """From settings to the objects of a run, with every check that can be made before any work starts."""
 
+import pickle
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from sklearn.base import is_classifier
 
@@ -25,21 +26,29 @@ def build(group: str, node: Any, **more: Any) -> Any:
     if not isinstance(node, dict) or "_target_" not in node:
         raise InputError(f"The YAML of this {group} needs a `_target_`, which names the class to build.")
     try:
-        return instantiate(node, _convert_="all", **more)
-    except InstantiationException as error:
+        return _factory(pickle.dumps(node))(**more)
+    except Exception as error:
         cause: BaseException = error
         while cause.__cause__ and not isinstance(cause, InputError):
             cause = cause.__cause__
         if isinstance(cause, InputError):
             raise cause from None
-        reason = f"{type(cause).__name__}: {cause}" if cause is not error else str(error).splitlines()[0]
+        reason = f"{type(cause).__name__}: {cause}".splitlines()[0]
         raise InputError(f"Cannot build the {group} {node['_target_']}. {reason}") from None
+
+
+@lru_cache(256)
+def _factory(node: bytes) -> Any:
+    """Hydra takes longer to read a node than a small run takes to fit."""
+    return instantiate(pickle.loads(node), _convert_="all", _partial_=True)
 
 
 def build_problem(node: Config, dims: int | None, seed: int) -> Problem:
     """`instance: null` follows the run's seed."""
-    is_open = "instance" in node and node["instance"] is None
-    return build("benchmark", node | {"instance": seed} if is_open else node, dims=dims)
+    if "instance" not in node:
+        return build("benchmark", node, dims=dims)
+    instance = seed if node["instance"] is None else node["instance"]
+    return build("benchmark", node | {"instance": None}, dims=dims, instance=instance)
 
 
 def build_model(node: Config) -> Any:

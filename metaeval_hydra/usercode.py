@@ -37,10 +37,10 @@ def module_sources(dotted_names: Iterable[str]) -> Sources:
     for name in dotted_names:
         top = name.partition(".")[0]
         spec = importlib.util.find_spec(top) if top.isidentifier() else None
-        places = [*(spec.submodule_search_locations or [spec.origin])] if spec else []
-        if not places or not Path(str(places[0])).exists():
+        places = list(spec.submodule_search_locations or [str(spec.origin)]) if spec else []
+        if not places or not Path(places[0]).exists():
             continue
-        home = Path(str(places[0])).resolve()
+        home = Path(places[0]).resolve()
         if any(home.is_relative_to(folder) for folder in _INSTALLED):
             continue
         for file in sorted(home.rglob("*.py")) if home.is_dir() else [home]:

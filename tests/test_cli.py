@@ -30,7 +30,8 @@ def test_the_main_job_in_an_empty_folder(tmp_path):
         "import json, mlflow, numpy as np; X = np.array([[0.5, 2.0], [-1.0, 1.5]])\n"
         "print(json.dumps({r.data.params['model']: [r.info.run_name, r.data.metrics,"
         " mlflow.artifacts.load_dict(f'runs:/{r.info.run_id}/result.json'),"
-        " *(kind.load_model(f'runs:/{r.info.run_id}/model').predict(X).tolist() for kind in (mlflow.sklearn, mlflow.pyfunc))]"
+        " *(kind.load_model(f'runs:/{r.info.run_id}/model').predict(X).tolist()"
+        " for kind in (mlflow.sklearn, mlflow.pyfunc))]"
         " for r in mlflow.search_runs(experiment_names=['metaeval'], output_format='list')}))",
         work,
     )
@@ -117,7 +118,7 @@ def test_a_size_limit_skips_the_model_and_force_rebuilds_it(folder, cli):
     assert not list(folder.rglob("model.pkl"))
     cli("model=rf", "force=true")
     assert len(list(folder.rglob("model.pkl"))) == 1 and len(results(finished(), "model")) == 1
-    assert cli("report", "only=tables").out.startswith("1 runs finished")
+    assert cli("report", "only=tables").out.startswith("Runs: 1 finished")
 
 
 def test_a_users_class_is_hashed_and_travels(folder, cli):

@@ -53,7 +53,7 @@ def test_failures_are_stored_listed_and_retried(folder, cli):
     reasons = ["ZeroDivisionError", "killed by SIGKILL", "time limit of 2 s"]
     errors = " ".join(run.data.tags["error"] for run in runs() if run.info.status == "FAILED")
     assert all(reason in ended.err and reason in errors for reason in reasons)
-    assert cli("report", "only=tables").out.startswith("1 runs finished, 3 failed")
+    assert cli("report", "only=tables").out.startswith("Runs: 1 finished, 3 failed")
     (folder / "mended").touch()
     assert "3 new, 1 already finished" in cli(*grid).out
     assert_complete("0123")

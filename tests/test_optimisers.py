@@ -8,7 +8,8 @@ from sklearn.linear_model import LinearRegression
 from metaeval_hydra import Problem, evaluate, make_benchmark
 from metaeval_hydra.catalogue import options
 from metaeval_hydra.errors import InputError
-from metaeval_hydra.optimisers.strategy import Strategy, quiet_options
+from metaeval_hydra.optimisers.pycma import quiet_options
+from metaeval_hydra.optimisers.strategy import Strategy
 
 OPTIMISERS = options("optimiser")
 

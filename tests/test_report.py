@@ -11,7 +11,7 @@ def test_paper1_beside_pandas(folder, cli):
     cli(*PAPER1, "n_samples=16,32")
     cli(*PAPER1, "n_samples=16", "model=dt", "optimiser.start=random")  # not cells of the preset
     ended = cli("report", *PAPER1, "n_samples=16,32,64", "out=r")
-    assert ended.out.startswith("48 runs finished, 0 failed and 24 are missing. 6 other runs")
+    assert ended.out.startswith("Runs: 48 finished, 0 failed, 24 missing. 6 other runs")
     assert len(pd.read_csv("r/runs.csv")) == 48 + 24 + 6
 
     stored = mlflow.search_runs(

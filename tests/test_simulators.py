@@ -104,7 +104,8 @@ def test_a_kill_repeats_no_finished_call(folder, cli):
 
 
 def test_a_time_out_ends_children_and_failures_keep_their_output(tmp_path):
-    slow = "(home / 'pid').write_text(str(subprocess.Popen(['sleep', '999']).pid)); print('meshing', flush=True); time.sleep(999)"
+    slow = "(home / 'pid').write_text(str(subprocess.Popen(['sleep', '999']).pid));"
+    slow += "print('meshing', flush=True); time.sleep(999)"
     command(
         tmp_path,
         f"if point['x'] == 1: {slow}\nif point['x'] == 0.9 or count == 1: sys.exit('diverged')",
@@ -194,11 +195,16 @@ def test_the_example_beam_keeps_its_limit(tmp_path, monkeypatch, optimiser, slac
 
     problem = make_benchmark("user/function", file=str(tmp_path / "beam/function.yaml"))
     result = evaluate(problem, optimiser=optimiser, budget=80)
-    assert solve(**problem.space.point(result.x_best))["mass"] <= 21
-    oracle = minimize(
-        lambda x: solve(*x, 1, "steel")["deflection"],
-        [0.3, 0.1, 1],
-        bounds=problem.bounds[:3],
-        constraints={"type": "ineq", "fun": lambda x: 21 - solve(*x, 1, "steel")["mass"]},
-    )
-    assert 0.999 * oracle.fun <= result.f_best <= slack * oracle.fun
+    assert solve(**problem.space.point(result.x_best))["mass"] <= 10
+
+    def stiffest(*choice):
+        limit = {"type": "ineq", "fun": lambda x: 10 - solve(*x, *choice)["mass"]}
+        return minimize(
+            lambda x: solve(*x, *choice)["deflection"],
+            [0.3, 0.1, 1],
+            bounds=problem.bounds[:3],
+            constraints=limit,
+        ).fun
+
+    least = min(stiffest(webs, "aluminium") for webs in range(1, 5))  # steel's flanges alone weigh 15 kg
+    assert 0.999 * least <= result.f_best <= slack * least

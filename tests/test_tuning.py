@@ -120,4 +120,4 @@ def test_what_a_tuned_run_logs(folder, cli):
     (folder / "mine/model/tuned.yaml").write_text(text)
     cli("--config-dir", "mine", "model=tuned")
     assert runs()[0].data.metrics["delta_f"] == parent.data.metrics["delta_f"]
-    assert cli("report", "only=tables").out.startswith("2 runs finished, 0 failed")
+    assert cli("report", "only=tables").out.startswith("Runs: 2 finished, 0 failed")

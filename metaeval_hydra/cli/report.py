@@ -12,6 +12,7 @@ only         tables or figures
 KEY=A,B      any other key keeps the runs whose param has one of these values
 """
 
+import gc
 import re
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,7 @@ def main(arguments: list[str]) -> int:
     from metaeval_hydra.sweep.plan import make_plan
     from metaeval_hydra.tracking.store import Store
 
+    gc.freeze()  # or each collection walks through all that the libraries have loaded
     out = Path(given.get("out") or Path("reports") / re.sub(r"[^\w-]+", "_", name))
     by = given["by"].split(",") if "by" in given else None
     options = build.Options(
@@ -59,8 +61,7 @@ def main(arguments: list[str]) -> int:
         found = runs.load(store, planned)
         if not found.stored:
             raise _nothing_stored(name, given, [])
-        # A preset's overrides have already chosen its cells.
-        filters = {} if planned else _filters(composer, overrides)
+        filters = _filters(composer, overrides)
         try:
             print(build.write_report(runs.filtered(found, filters), options))
         except OSError as error:
@@ -72,7 +73,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _filters(composer: Composer, overrides: list[str]) -> dict[str, list[Any]]:
-    axes = [axis_of(composer.parse(word)) for word in overrides]
+    axes = [axis_of(composer.parse(word)) for word in overrides if not word.startswith(("+", "~", "hydra"))]
     return {axis.key: axis.values for axis in axes if axis.key not in _SWEEPS_OWN}
 
 

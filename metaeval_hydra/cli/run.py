@@ -1,6 +1,7 @@
 """A run or a sweep: the command when no other is named."""
 
 import contextlib
+import gc
 import re
 import sys
 from dataclasses import dataclass, field
@@ -99,9 +100,10 @@ def _sweep(grid: Grid, controls: Controls) -> int:
         from metaeval_hydra.sweep import runner
         from metaeval_hydra.tracking.store import Store
 
+        gc.freeze()  # or each collection walks through all that the libraries have loaded
         names = dict.fromkeys(job.experiment for job in plan.jobs.values())
         stores = {name: stack.enter_context(Store(name, create=not controls.dry_run)) for name in names}
-        summaries = {}
+        summaries: dict[str, runner.Summary] = {}
         for name, store in stores.items() if not controls.force else ():
             summaries |= runner.finished(
                 store, {k: job for k, job in plan.jobs.items() if job.experiment == name}

@@ -5,14 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
-import cma
 import numpy as np
-from cma.fitness_models import SurrogatePopulation
 
 from metaeval_hydra.errors import number
 from metaeval_hydra.optimisers.objective import Objective
 from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
-from metaeval_hydra.optimisers.strategy import quiet_options
+from metaeval_hydra.optimisers.pycma import CMAEvolutionStrategy, SurrogatePopulation, quiet_options
 from metaeval_hydra.surrogates import Surrogate
 
 Fitness = Callable[[np.ndarray], np.ndarray]
@@ -41,17 +39,17 @@ class PlainCMA(Optimiser):
         for restarts in count():
             population = (4 + int(3 * math.log(dims))) * 2 ** min(restarts, 8)
             options = {"bounds": [-1, 1], "popsize": population} | quiet_options(rng)
-            self._descend(cma.CMAEvolutionStrategy(start, self.sigma, options), fitness)
+            self._descend(CMAEvolutionStrategy(start, self.sigma, options), fitness)
             start = rng.uniform(-1, 1, dims)
 
-    def _descend(self, strategy: cma.CMAEvolutionStrategy, fitness: Fitness) -> None:
+    def _descend(self, strategy: CMAEvolutionStrategy, fitness: Fitness) -> None:
         while not strategy.stop():
             X = strategy.ask()
             strategy.tell(X, fitness(np.array(X)).tolist())
 
 
 class LinearQuadraticCMA(PlainCMA):
-    def _descend(self, strategy: cma.CMAEvolutionStrategy, fitness: Fitness) -> None:
+    def _descend(self, strategy: CMAEvolutionStrategy, fitness: Fitness) -> None:
         screened = SurrogatePopulation(lambda x: float(fitness(np.asarray(x))[0]))
         while not strategy.stop():
             X = strategy.ask()

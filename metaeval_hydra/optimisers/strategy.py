@@ -1,22 +1,18 @@
 """pycma's CMA-ES, asked and told a whole population at a time, on [-1, 1]^d."""
 
-from typing import Any
-
-import cma
 import numpy as np
 
-
-def quiet_options(rng: np.random.Generator) -> dict[str, Any]:
-    """Keep pycma from reseeding NumPy, printing, and reading or writing files."""
-    return {"seed": np.nan, "randn": lambda *shape: rng.standard_normal(shape), "verbose": -10, "verb_log": 0}
+from metaeval_hydra.optimisers.pycma import CMAEvolutionStrategy, quiet_options
 
 
-class Strategy(cma.CMAEvolutionStrategy):
+class Strategy(CMAEvolutionStrategy):
     """The papers' algorithm: no active update, and no mirrored samples.
 
     pycma's sampler, weights and step-size control do the work. Its own ask and tell spend most of their
     time on records of single points, which we do not need.
     """
+
+    pc: np.ndarray
 
     def __init__(self, start: np.ndarray, sigma: float, population: int, rng: np.random.Generator) -> None:
         options = {"popsize": population, "CMA_active": False, "CMA_mirrors": 0} | quiet_options(rng)

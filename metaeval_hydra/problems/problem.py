@@ -101,8 +101,8 @@ class Problem:
                 values[row] = self._call(x, fidelity)
             except Exception as error:
                 errors[row] = f"{type(error).__name__}: {error}"
-        for row in np.flatnonzero(~usable(values)):
-            errors.setdefault(int(row), f"returned {values[row]}")
+        for row in np.flatnonzero(~usable(values)).tolist():
+            errors.setdefault(row, f"returned {values[row]}")
             values[row] = np.nan
         return Observations(values, np.empty((len(X), 0)), errors)
 

@@ -54,7 +54,7 @@ def _own_cells(runs: Runs) -> tuple[Runs, str]:
         )
     counts = own.frame["status"].value_counts()
     finished, failed, missing = (counts.get(status, 0) for status in ("FINISHED", "FAILED", "MISSING"))
-    return own, f"{finished:,} runs finished, {failed:,} failed and {missing:,} are missing.{aside}"
+    return own, f"Runs: {finished:,} finished, {failed:,} failed, {missing:,} missing.{aside}"
 
 
 def _items(runs: Runs, options: Options) -> Iterator[Item]:

@@ -31,7 +31,9 @@ def items(runs: Runs) -> Iterator[Item]:
     )
     yield from _figure1(runs)
     table = accuracy(frame, ["dims", "sampler", "model", "n_samples"])
-    text = "The paper's statistic, averaged over benchmarks. The dotted line is 32N, and values below −0.5 are drawn at −0.5."
+    text = (
+        "The paper's statistic, over benchmarks. The dotted line is 32N. Values below −0.5 are drawn at −0.5."
+    )
     yield Item(
         "figure2",
         "Figure 2: R² against sample size",

@@ -38,7 +38,7 @@ def drawable(runs: Runs) -> list[str]:
 
 
 def picture(runs: Runs, run_id: str, name: str, title: str) -> Item:
-    text = f"{runs.stored[run_id].name}. Δx is measured in [-1, 1] coordinates, and Δf is divided by the benchmark's range."
+    text = f"{runs.stored[run_id].name}. Δx is in [-1, 1] coordinates. The metric Δf is divided by the range."
     return Item(name, title, text, draw=partial(_draw, runs, run_id))
 
 
@@ -65,7 +65,7 @@ def _draw(runs: Runs, run_id: str) -> Figure:
     if scene.problem.dims == 1:
         figure, ((axes,),) = style.new_figure(panel=(6, 3.2))
         axes.plot(scene.samples[:, 0], scene.problem(scene.samples), ".", color="#777777", label="samples")
-        _section(axes, scene, np.linspace(*scene.problem.bounds[0], 600)[:, None], lambda X: X[:, 0])
+        _section(axes, scene, scene.problem.from_unit(np.linspace(-1, 1, 600)[:, None]), lambda X: X[:, 0])
         axes.set_xlabel("x1")
     else:
         figure, (row,) = style.new_figure(1, 3, panel=(3.2, 2.9))
@@ -76,7 +76,7 @@ def _draw(runs: Runs, run_id: str) -> Figure:
 
 
 def _maps(figure: Figure, pair: Any, scene: Scene) -> None:
-    a, b = np.meshgrid(*(np.linspace(*ends, 120) for ends in scene.problem.bounds))
+    a, b = np.meshgrid(*(np.linspace(low, high, 120) for low, high in scene.problem.bounds))
     X = np.column_stack([a.ravel(), b.ravel()])
     true = scene.problem(X)
     levels = np.unique(np.quantile(true, np.linspace(0, 1, 13)))  # equal areas, so that a narrow valley shows

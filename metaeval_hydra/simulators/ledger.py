@@ -27,6 +27,7 @@ class Ledger:
     def __init__(self, problem_file: Path, version: str, changed: str) -> None:
         self.root = problem_file.with_suffix(".calls")
         self._pointer = self.root / "versions" / version
+        self._proven: set[str] = set()
         numbers = [int(path.name.removeprefix("series-")) for path in self.root.glob("series-*")]
         latest = max(numbers, default=1)
         self.folder = self.root / f"series-{latest}"
@@ -55,7 +56,9 @@ class Ledger:
         return (_read(path) for path in (self.folder / fidelity).glob("*.json"))
 
     def has_results(self, fidelity: str = "high") -> bool:
-        return any(call["outputs"] for call in self.calls(fidelity))
+        if fidelity not in self._proven and any(call["outputs"] for call in self.calls(fidelity)):
+            self._proven.add(fidelity)
+        return fidelity in self._proven
 
     def once(self, fidelity: str, inputs: dict[str, Any], make: Callable[[], Call], retry: bool) -> Call:
         """The stored call, or else a new one. Other runs that want the same point wait for it."""
@@ -69,7 +72,7 @@ class Ledger:
 
         if call := stored():
             return call
-        with self.lock(key[:3]):
+        with self.lock(key):
             if not (call := stored()):
                 call = {"format": FORMAT, "inputs": inputs} | make()
                 _write_durably(path, json.dumps(call))

@@ -19,7 +19,7 @@ class Multiquadric(Scaled):
         self.smoothing = smoothing
 
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
-        n, dims = len(Z), max(1, np.count_nonzero(self.x_factor_))
+        n, dims = len(Z), self._live_inputs
         spacing = np.sqrt(12) * n ** (-1 / dims)  # of a grid with unit variance
         self.stretch_ = float(1 / (self.width * spacing))
         self.centres_ = Z * self.stretch_

@@ -27,6 +27,10 @@ class Scaled(RegressorMixin, Stored):
         Z = self._standardised(X)
         return self.y_mean_ + self.y_scale_ * self._predict(Z)
 
+    @property
+    def _live_inputs(self) -> int:
+        return max(1, int(np.count_nonzero(self.x_factor_)))
+
     def _standardised(self, X: ArrayLike) -> np.ndarray:
         return (checked_points(self, X) - self.x_mean_) * self.x_factor_
 

@@ -26,7 +26,7 @@ class SupportVectors(Scaled):
         self.max_passes = max_passes
 
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
-        gamma = self.gamma / max(1, np.count_nonzero(self.x_factor_))
+        gamma = self.gamma / self._live_inputs
         machine = SVR(C=self.C, epsilon=self.epsilon, gamma=gamma, max_iter=self.max_passes * len(t)).fit(
             Z, t
         )

@@ -48,7 +48,8 @@ class Job:
         classes = [
             self.config[part].get("estimator", self.config[part]).get("_target_", "") for part in PARTS
         ]
-        identity = [self.params, [name.rpartition(".")[2] for name in classes], self.config["grows"]]
+        nulls = sorted(key for key, value in flattened(self.config).items() if value is None)
+        identity = [self.params, nulls, [name.rpartition(".")[2] for name in classes], self.config["grows"]]
         return hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
     @property

@@ -1,0 +1,26 @@
+"""What the timing scripts share."""
+
+import subprocess
+import sys
+import time
+
+import pandas as pd
+
+from metaeval_hydra.report.formats import markdown
+
+METAEVAL = [sys.executable, "-m", "metaeval_hydra"]
+
+
+def timed(work):
+    """Seconds, and what the work returned."""
+    started = time.perf_counter()
+    value = work()
+    return time.perf_counter() - started, value
+
+
+def command_seconds(words, folder):
+    return timed(lambda: subprocess.run(words, cwd=folder, check=True, capture_output=True))[0]
+
+
+def show(rows):
+    print(markdown(pd.DataFrame(rows)), flush=True)
