@@ -1,5 +1,7 @@
 """The points that can still be called."""
 
+from itertools import product
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -49,18 +51,21 @@ class Domain:
             rows = rows[np.abs(X[rows] - X[rows[0]]).max(1) > gap]
         return kept
 
-    def neighbour(self, x: np.ndarray) -> np.ndarray | None:
-        """A new point that differs from x in about one discrete input, by a small step if there is one."""
-        discrete = np.flatnonzero(~self.continuous)
-        column = self.rng.choice(discrete)
-        for size in np.geomspace(0.02, 4, 12):
-            U = np.tile(x, (2, 1))
-            U[:, column] += size * self.rng.permutation([-1, 1])
-            if size > 2:  # a text level gives way only once its own column has fallen
-                U[:, discrete] += self.rng.normal(size=(2, len(discrete)))
-            if len(fresh := self.fresh(U)):
-                return fresh[0]
-        return None
+    def spread(self) -> float:
+        """How far a poor point lies above the lowest. A quantile, so that a few huge values do not count."""
+        y = self.objective.y[self.thinned(0.05)]
+        return float(np.quantile(y - y.min(), 0.7, method="higher" if len(y) < 3 else "lower"))
+
+    def neighbours(self, x: np.ndarray) -> np.ndarray:
+        """The nearest points to x along each discrete column, both ways."""
+        found, sizes = [], np.geomspace(1e-3, 2, 16)
+        for column, way in product(np.flatnonzero(~self.continuous), (-1, 1)):
+            # Shrunk a little, so that a text level raised to the wall beats the present one.
+            U = np.tile(np.where(self.continuous, x, x * (1 - 1e-9)), (len(sizes), 1))
+            U[:, column] += way * sizes
+            U = self.objective.snap(U)
+            found += list(U[np.abs(U - x).max(1) > 1e-6][:1])
+        return np.reshape(found, (-1, self.dims))
 
     def remote(self) -> np.ndarray | None:
         """A point far from all calls, and nearer to a good one than to a failed one. None if none is left."""

@@ -14,7 +14,7 @@ from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
 from metaeval_hydra.surrogates import Surrogate
 
 WIDE, NARROW = 0.35, 0.12  # first steps along each input, from a random start and from a good guess
-FIRST_PRECISION, LAST_PRECISION = 1e-7, 1e-14  # of the spread of values over the box
+FIRST_PRECISION, LAST_PRECISION = 1e-7, 1e-12  # of the spread of values over the box
 
 
 @dataclass
@@ -36,33 +36,41 @@ class Restarts:
     def __init__(self, domain: Domain, outcome: Outcome) -> None:
         self.domain, self.objective, self.dims, self.outcome = domain, domain.objective, domain.dims, outcome
         self.scout = Scout(domain) if self.objective.has_low and self.objective.low_cost < 0.5 else None
+        self.ends: list[int] = []  # the best row of each search
         self.sizes = cycle([0.1, 0.02, 0.3])
         self.flat = np.zeros((self.dims, self.dims))  # the curvature of no guide
 
     def run(self) -> None:
-        leader, precision = self._first(), FIRST_PRECISION
-        if leader is None:
+        if (first := self._first()) is None:
             return
-        leader.run(self.outcome, precision * self._spread())
-        for restart in cycle(
-            [self._scouted, self._hop, self._smoothed, self._scouted, self._hop, self._remote]
-        ):
+        self.leader, precision = first, FIRST_PRECISION
+        first.run(self.outcome, precision)
+        self.ends.append(first.best)
+        while True:
             calls = self.objective.high_evals
-            if search := restart(leader):
-                tolerance = FIRST_PRECISION * self._spread()
-                search.run(self.outcome, tolerance, leader.best)
-                if self.domain.best([leader.best, search.best]) != leader.best:
-                    leader = search
-            if restart == self._remote:
-                if self.objective.high_evals == calls:
-                    return
-                # The last digits are worth having only once other basins have had their chance.
-                precision = max(precision / 1e3, LAST_PRECISION)
-                leader.run(self.outcome, precision * self._spread())
+            for restart in self._scouted, self._hop, self._remote, self._smoothed, self._scouted, self._hop:
+                while self._challenge(restart()):
+                    precision = FIRST_PRECISION
+            if self.objective.high_evals == calls and self.domain.remote() is None:
+                return
+            # The last digits are worth having only once other basins have had their chance.
+            if precision > LAST_PRECISION:
+                precision /= 1e3
+                self.leader.run(self.outcome, precision)
+                self.ends.append(self.leader.best)
 
-    def _spread(self) -> float:
-        y = self.objective.y[self.domain.thinned(NARROW)]
-        return float(y.mean() - y.min())
+    def _challenge(self, search: Search | None) -> bool:
+        """Run the search, and say whether it gained enough for its kind of restart to go again."""
+        if search is None:
+            return False
+        before = self.leader.best
+        search.run(self.outcome, FIRST_PRECISION, self.ends)
+        self.ends.append(search.best)
+        if self.domain.best([before, search.best]) == before:
+            return False
+        self.leader = search
+        gain = self.objective.y[before] - self.objective.y[search.best]
+        return bool(gain > 10 * FIRST_PRECISION * self.domain.spread())
 
     def _first(self) -> Search | None:
         objective, scout, guess = self.objective, self.scout, []
@@ -77,8 +85,8 @@ class Restarts:
         return self._guided(rows) if guess == [objective.best()] else self._search(rows, WIDE)
 
     def _begin(self, x: np.ndarray | None) -> list[int]:
-        """The row of a call at x, or no row if x is known or the call fails."""
-        rows = [] if x is None else self.domain.call(x[None])
+        """Call one point or several, and return the rows of those that were new and succeeded."""
+        rows = [] if x is None else self.domain.call(np.atleast_2d(x))
         return [row for row in rows if self.objective.succeeded[row]]
 
     def _search(self, rows: list[int], size: float, kernel: Kernel | None = None) -> Search | None:
@@ -95,26 +103,28 @@ class Restarts:
         curvature = self.scout.curvature(self.objective.X[self.domain.best(rows)])
         return self._search(rows, NARROW, Kernel(curvature))
 
-    def _scouted(self, leader: Search) -> Search | None:
+    def _scouted(self) -> Search | None:
         """From the low fidelity's next basin, for as long as it ranks points as the high one does."""
         if not self.scout or not self.scout.agrees(self.domain.thinned(NARROW)):
             return None
         self.scout.explore()
         return self._guided(self._begin(self.scout.offer()))
 
-    def _remote(self, leader: Search) -> Search | None:
+    def _remote(self) -> Search | None:
         return self._search(self._begin(self.domain.remote()), WIDE)
 
-    def _hop(self, leader: Search) -> Search | None:
+    def _hop(self) -> Search | None:
         """From near the best point, or from it with one discrete input changed."""
-        domain, size = self.domain, 10 ** self.domain.rng.uniform(-2, -0.5)
-        if not domain.continuous.all():
-            return self._search(self._begin(domain.neighbour(leader.centre)), NARROW)
-        step = size * domain.rng.normal(size=self.dims) @ np.linalg.inv(leader.kernel.whiten)
-        kernel = Kernel(leader.kernel.curvature, leader.kernel.whiten)
-        return self._search(self._begin(leader.centre + step), size, kernel)
+        domain, centre, kernel = self.domain, self.leader.centre, self.leader.kernel
+        size = 10 ** domain.rng.uniform(-2, -0.5)
+        if len(neighbours := domain.neighbours(centre)):
+            if rows := self._begin(neighbours):
+                return self._search(rows, NARROW)
+            centre = domain.rng.choice(neighbours)
+        step = size * domain.rng.normal(size=self.dims) @ np.linalg.inv(kernel.whiten)
+        return self._search(self._begin(centre + step), size, Kernel(kernel.curvature, kernel.whiten))
 
-    def _smoothed(self, leader: Search) -> Search | None:
+    def _smoothed(self) -> Search | None:
         """From the best point, on a thinned archive whose ripples count as noise, to find the trend beneath."""
         size = next(self.sizes)
         return self._search(self.domain.thinned(size / 2), size, Kernel(self.flat, noisy=True))

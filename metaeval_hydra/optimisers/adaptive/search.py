@@ -1,6 +1,8 @@
 """A trust-region search of one basin."""
 
 import time
+from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -30,21 +32,35 @@ class Search:
     def centre(self) -> np.ndarray:
         return self.objective.X[self.best]
 
-    def run(self, outcome: Outcome, tolerance: float, rival: int | None = None) -> None:
-        """Go on until steps promise less than `tolerance`, or far too little to beat the row `rival`."""
+    def run(self, outcome: Outcome, precision: float, rivals: Sequence[int] = ()) -> None:
+        """Go on until steps promise less than `precision` times the spread of values.
+
+        `rivals` are the rows where earlier searches ended. This one also stops if it is heading for one
+        of them, or if it promises far too little to beat the best.
+        """
+        X = self.objective.X
+        reach = np.minimum(
+            0.2 * np.linalg.norm(X[list(rivals)] - self.centre, axis=1), 0.05 * np.sqrt(self.dims)
+        )
         self._surround()
-        idle = quiet = 0
-        while quiet < 3 and idle < 10 + 4 * self.dims:
+        tolerance, patience = precision * self.domain.spread(), 10 + 4 * self.dims
+        # A search that starts on a known minimum has less reason to expect a gain.
+        idle, quiet = patience // 2 if self.best in rivals else 0, 0
+        while quiet < 3 and idle < patience and not self._follows(rivals, reach):
             before = self.best
             promise = self.advance(outcome)
             if promise is None:
                 return
             y, violation = self.objective.y, self.objective.violation
-            lag = y[self.best] - y[rival] if rival is not None and violation[rival] == 0 else 0.0
+            lag = max((y[self.best] - y[row] for row in rivals if violation[row] == 0), default=0.0)
             enough = max(tolerance, HOPELESS * lag)
             gained = y[before] - y[self.best] > enough or violation[self.best] < 0.999 * violation[before]
             idle = 0 if gained else idle + 1
             quiet = quiet + 1 if promise <= enough and not gained and violation[self.best] == 0 else 0
+
+    def _follows(self, rivals: Sequence[int], reach: np.ndarray) -> bool:
+        near = np.linalg.norm(self.objective.X[list(rivals)] - self.centre, axis=1) < reach
+        return self.domain.best([self.best, *compress(rivals, near)]) != self.best
 
     def advance(self, outcome: Outcome) -> float | None:
         """Make one call, and return the gain that it promised. None if there is nothing new to call."""
