@@ -10,9 +10,9 @@ LINEAR, QUADRATIC, MATERN, GUIDE, REMAINDER, NOISE = range(6)
 # A few points are often explained by one part alone, and a model that has dropped the others stops
 # exploring. So each weight is held in a range, relative to the largest of the first three.
 LEAST = 0.03, 0.03, 1e-6, 1e-4, 1e-12, 1e-14
-MOST = 1.0, 1.0, 1.0, 100.0, 1e-3
-LEARNING_RATE = 0.3
-FORGETTING = 0.01  # pulls the metric towards a sphere, so that no direction is neglected for ever
+MOST = 1.0, 1.0, 1.0, 1e4, 1e-3
+LEARNING_RATE = 0.15
+FORGETTING = 0.003  # pulls the metric towards a sphere, so that no direction is neglected for ever
 
 
 class Kernel:

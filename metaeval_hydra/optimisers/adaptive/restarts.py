@@ -36,6 +36,7 @@ class Restarts:
     def __init__(self, domain: Domain, outcome: Outcome) -> None:
         self.domain, self.objective, self.dims, self.outcome = domain, domain.objective, domain.dims, outcome
         self.scout = Scout(domain) if self.objective.has_low and self.objective.low_cost < 0.5 else None
+        self.leader: Search
         self.ends: list[int] = []  # the best row of each search
         self.sizes = cycle([0.1, 0.02, 0.3])
         self.flat = np.zeros((self.dims, self.dims))  # the curvature of no guide

@@ -70,7 +70,8 @@ class Search:
         if self.kernel.curvature.any():
             outcome.metrics["rho"] = process.rho
         whiten = self.kernel.whiten / self.radius
-        walls = fences(*(objective.X[self._nearest(ok)] - self.centre for ok in (True, False)), whiten)
+        good, failed = (objective.X[self._nearest(ok)] - self.centre for ok in (True, False))
+        walls = fences(good, failed, whiten)
         point, promise = Step(self.domain, process, whiten, objective.margins[before], walls).choose()
         if point is None:
             return None
