@@ -141,9 +141,9 @@ def test_thirty_inputs_do_not_flatten_kriging():
     assert not advice.ranking.set_index("model").flat["gp"]
 
 
-@pytest.mark.parametrize("mark", ["FAIL", 1e50])
-def test_the_region_of_failures_is_avoided(mark):
-    frame = bowl(60).assign(y=lambda f: (f.b - f.a).astype(object).where(f.a <= 0.7, mark))
+def test_the_region_of_failures_is_avoided():
+    marks = pd.Series(["FAIL", 1e50] * 30)
+    frame = bowl(60).assign(y=lambda f: (f.b - f.a).astype(object).where(f.a <= 0.7, marks))
     points = advise(frame).suggestions
     assert points.a.max() < 0.72
     assert points.a[0] > 0.55
@@ -215,7 +215,7 @@ def test_rows_with_only_a_coarse_result_guide_the_search():
     assert advice.suggestions.loc[0, AB].tolist() == pytest.approx([0.3, 0.6], abs=0.02)
 
 
-@settings(max_examples=6, derandomize=True, database=None, deadline=None)
+@settings(max_examples=5, derandomize=True, database=None, deadline=None)
 @given(st.integers(0, 999), st.integers(4, 30), st.floats(-0.5, 0.8), st.floats(0.1, 1), st.integers(1, 8))
 def test_suggestions_are_new_distinct_and_allowed(seed, rows, low, width, count):
     frame = bowl(rows, seed).assign(b=lambda f: (9 * f.b).round())

@@ -18,6 +18,8 @@ class Near(KNeighborsRegressor):
     pass
 """
 LOAD = """
+import sys, metaeval_hydra.advice
+assert "mlflow" not in sys.modules
 import mlflow, pandas as pd
 table = pd.read_parquet("table.parquet")
 runs = mlflow.search_runs(experiment_names=["metaeval"]).set_index("params.model")
@@ -83,11 +85,10 @@ def test_the_command_writes_its_files_and_tracks_each_model(tmp_path):
     python(tmp_path, "-c", LOAD)
 
 
-def test_help_is_light_and_python_needs_no_mlflow(tmp_path):
+def test_help_needs_no_heavy_imports(tmp_path):
     script = (
         "import sys; from metaeval_hydra.cli.recommend import main; main(['--help']);"
-        "assert not {'numpy', 'pandas'} & set(sys.modules);"
-        "import metaeval_hydra.advice; assert 'mlflow' not in sys.modules"
+        "assert not {'numpy', 'pandas'} & set(sys.modules)"
     )
     assert "failed_value" in python(tmp_path, "-c", script)
 

@@ -82,7 +82,7 @@ def test_one_impossibly_good_row_is_pointed_out():
     assert "Check row 4" in read(with_cells(bowl(), "y", {4: -999}))[1]
 
 
-@pytest.mark.parametrize("formula", ["a + 2 * b", "(a - 0.5) ** 2 + (b - 0.5) ** 2"])
+@pytest.mark.parametrize("formula", ["a + 2 * b", "exp(25 * a * b)", "(a - 0.5) ** 2 + (b - 0.5) ** 2"])
 def test_another_output_stops_it_with_a_line_to_paste(formula):
     with pytest.raises(InputError, match=r"predict 'mass'.*\n  inputs='\[a,b\]'"):
         read(bowl().assign(mass=lambda f: f.eval(formula)))

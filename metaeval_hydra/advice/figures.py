@@ -40,7 +40,9 @@ def importance_bars(shares: pd.Series, model: str) -> bytes:
 def learning_line(errors: pd.Series, model: str, target: str) -> bytes:
     figure, [[axes]] = new_figure(panel=(4.5, 2.4))
     axes.plot(errors.index, errors, "o-", color=colour(model))
-    axes.set(xlabel="rows fitted", ylabel=f"RMSE of {_label(target)}", xlim=0, ylim=0)
+    axes.set(
+        xlabel="rows fitted", ylabel=f"RMSE of {_label(target)}", xlim=0, ylim=(0, 1.1 * errors.max() or 1)
+    )
     return rendered(figure)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Container
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from metaeval_hydra import metrics
 from metaeval_hydra.advice.folds import neighbour_groups, split
@@ -16,7 +17,7 @@ from metaeval_hydra.seeds import stream
 from metaeval_hydra.surrogates import Kriging, Linear
 from metaeval_hydra.tables import numbers
 
-PREDICTABLE = 0.8  # out-of-fold R²
+PREDICTABLE = 0.7  # out-of-fold R²
 MOST_ROWS = 200
 LEAST_ROWS = 10
 
@@ -76,9 +77,16 @@ def _scores(U: np.ndarray, is_column: np.ndarray, folds: list[np.ndarray]) -> tu
     X, y = U[:, ~is_column], U[:, is_column][:, 0]
     if len(np.unique(y)) < 3 or len(folds) < 3:
         return 0.0, 0.0
-    errors: list[float] = []
+    # Ranks reveal an output whose few huge values no model predicts.
+    curved = max(_unseen_r2(X, values, folds) for values in (y, rankdata(y)))
+    return curved, metrics.r2(y, Linear().fit(X, y).predict(X))
+
+
+def _unseen_r2(X: np.ndarray, y: np.ndarray, folds: list[np.ndarray]) -> float:
+    unexplained = 0.0
     for test in folds:
-        errors.extend(Kriging().fit(X[~test], y[~test]).predict(X[test]) - y[test])
-        if np.sum(np.square(errors)) > (1 - PREDICTABLE) * len(y) * y.var():
-            return 0.0, 0.0  # the other folds cannot make up for this
-    return 1 - float(np.mean(np.square(errors)) / y.var()), metrics.r2(y, Linear().fit(X, y).predict(X))
+        errors = Kriging().fit(X[~test], y[~test]).predict(X[test]) - y[test]
+        unexplained += errors @ errors / (len(y) * y.var())
+        if unexplained > 1 - PREDICTABLE:
+            return 0.0  # the other folds cannot make up for this
+    return 1 - unexplained
