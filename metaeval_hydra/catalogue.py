@@ -1,5 +1,7 @@
 """The options in conf/, which is the only registry. Light to import, so that mistakes are answered at once."""
 
+import copy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,11 @@ def options(group: str, *more_folders: Path) -> list[str]:
 
 
 def option(group: str, name: str) -> Config:
+    return copy.deepcopy(_loaded(group, str(name)))
+
+
+@cache
+def _loaded(group: str, name: str) -> Config:
     one_of(group, name, options(group))
     node: Any = OmegaConf.to_container(OmegaConf.load(CONF / group / f"{name}.yaml"))
     return node

@@ -22,7 +22,6 @@ def empty_database(tmp_path_factory):
     database = tmp_path_factory.mktemp("template") / "mlflow.db"
     (database.parent / "mlruns").mkdir()
     local.create(database)
-    local.use_write_ahead_log(database)
     return database
 
 

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import GammaRegressor, LinearRegression
 from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
@@ -98,6 +99,13 @@ def test_units_change_nothing(model):
     assert scaled.model.predict([scaled.x_best]) / 1e10 == pytest.approx(
         plain.model.predict([plain.x_best]), abs=2e-3
     )
+
+
+@pytest.mark.parametrize(
+    "model", [GammaRegressor(alpha=0), TransformedTargetRegressor(func=np.log, inverse_func=np.exp)]
+)
+def test_a_model_of_positive_values(model):
+    assert evaluate(Problem(lambda x: np.exp(3 * x[0]), [(0, 1)]), model).metrics["r2"] > 0.999
 
 
 def test_a_narrow_box_in_one_dimension():

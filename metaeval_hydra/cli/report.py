@@ -54,7 +54,7 @@ def main(arguments: list[str]) -> int:
     )
     with Store(name, create=False) as store:
         if store.experiment is None:
-            raise _nothing_stored(name, given, store.experiment_names())
+            raise _nothing_stored(name, given, list(store.experiments()))
         planned = (
             {key: job.params for key, job in make_plan(grid).jobs.items()} if "experiment" in given else {}
         )
@@ -83,8 +83,7 @@ def _nothing_stored(name: str, given: dict[str, str], names: list[str]) -> Input
         if "experiment" in given
         else f"name={given.get('name', name)} model=rf,svr,gp"
     )
-    others = [each for each in names if each != "Default"]
-    hint = f" This store has: {', '.join(others)}." if others else ""
+    hint = f" This store has: {', '.join(names)}." if names else ""
     return InputError(
         f"There are no runs named '{name}' here.{hint} Make them with: python -m metaeval_hydra -m {sweep}"
     )

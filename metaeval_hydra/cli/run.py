@@ -65,22 +65,22 @@ def main(arguments: list[str]) -> int:
         print(help_text(request.config_dir))
         return 0
     grid = Grid(Composer(request.config_dir), request.overrides)
-    if len(grid) > 1 and not grid.is_preset and not request.has("-m", "--multirun"):
+    if len(grid) > 1 and not grid.is_sweep and not request.has("-m", "--multirun"):
         raise InputError(f"These settings make {len(grid):,} runs. Add -m to sweep them.")
     controls = Controls.of(next(iter(grid)).config)
-    plugins = [word for word in request.overrides if word.startswith(("hydra/", "hydra.launcher"))]
-    if request.has(*_HYDRA_FLAGS) or (plugins and not controls.dry_run):
-        return _through_hydra(request, grid, plugins)
+    has_plugin = any(word.startswith("hydra/") for word in request.overrides) or "Basic" not in grid.launcher
+    if request.has(*_HYDRA_FLAGS) or (has_plugin and not controls.dry_run):
+        return _through_hydra(request, grid)
     return _sweep(grid, controls)
 
 
-def _through_hydra(request: Request, grid: Grid, plugins: list[str]) -> int:
+def _through_hydra(request: Request, grid: Grid) -> int:
     from metaeval_hydra.sweep import launchers
 
     if not request.has(*_HYDRA_FLAGS):
         from metaeval_hydra.sweep.plan import make_plan
 
-        launchers.check_launcher(grid.composer.hydra_config(plugins).hydra.launcher._target_)
+        launchers.check_launcher(grid.launcher)
         make_plan(grid)
     launchers.hand_over(request.for_hydra())
     return 0

@@ -21,7 +21,9 @@ def main(arguments: list[str]) -> int:
     with Store("metaeval", create=False) as store:  # which also mends the paths of a moved store
         if store.database is None:
             raise InputError("MLFLOW_TRACKING_URI names a server. Open that address, or unset it.")
-    print(f"The MLflow UI is starting at http://127.0.0.1:{port}", flush=True)
+        links = store.experiments() or {"The MLflow UI": ""}
+    for name, path in links.items():
+        print(f"{name}: http://127.0.0.1:{port}/{path}", flush=True)
     # By default the server starts 16 processes.
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     words = ["ui", "--backend-store-uri", store.uri, "--host", "127.0.0.1", "--port", port, "--workers", "1"]

@@ -25,6 +25,9 @@ class Benchmark(Problem):
     def observe(self, X: np.ndarray, fidelity: Fidelity = "high") -> Observations:
         return Observations(self._values(X, fidelity), np.empty((len(X), 0)), {})
 
+    def regret(self, y: np.ndarray) -> np.ndarray:
+        return np.maximum(super().regret(y), 0)  # rounding can put a value just below the optimum
+
     def with_instance(self, instance: int) -> "Benchmark":
         return rebuild({**self.recipe, "instance": instance}) if "instance" in self.recipe else self
 

@@ -35,10 +35,11 @@ class Simulator(Problem):
         self.programs, entries = read_programs(description, kind), description.entries
         if not description.space.columns:
             raise InputError("Every input is constant, so there is nothing to optimise. Widen a range.")
+        programs: dict[str, Any] = self.programs.by_fidelity
         super().__init__(
-            self,
+            programs["high"],
             description.space.bounds,
-            self if "low" in self.programs.by_fidelity else None,
+            programs.get("low"),
             self.programs.low_cost,
             _optimum(description),
             entries.get("f_opt"),

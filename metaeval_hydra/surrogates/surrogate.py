@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, clone
+from sklearn.utils import get_tags
 
 from metaeval_hydra.problems.problem import to_unit
 from metaeval_hydra.surrogates.controls import Exact
@@ -38,6 +39,8 @@ class Surrogate(RegressorMixin, Stored):
         self.rho_ = _slope(low, values) if self.co and not is_exact else 0.0
         rest = values - self.rho_ * low
         self.y_mean_, self.y_scale_ = (0.0, 1.0) if is_exact else map(float, centre_and_spread(rest))
+        if _needs_signs(self.model):
+            self.y_mean_, self.y_scale_ = 0.0, float(np.abs(rest).mean())
         self.model_ = clone(self.model)
         self.model_.fit(U, (rest - self.y_mean_) / (self.y_scale_ or 1.0))
         return self
@@ -62,6 +65,12 @@ class Surrogate(RegressorMixin, Stored):
     def _split(self, X: np.ndarray) -> tuple[np.ndarray, Any]:
         points, low = (X[:, :-1], self._sign * X[:, -1]) if self.co else (X, 0.0)
         return points if self.bounds is None else to_unit(points, np.asarray(self.bounds, dtype=float)), low
+
+
+def _needs_signs(model: Any) -> bool:
+    """A model of log y, or of a positive quantity, cannot have its values centred."""
+    is_positive = hasattr(model, "__sklearn_tags__") and get_tags(model).target_tags.positive_only
+    return is_positive or getattr(model, "func", None) is not None
 
 
 def _slope(x: np.ndarray, y: np.ndarray) -> float:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hydra.core.override_parser.types import Override, QuotedString, RangeSweep
+from hydra.types import RunMode
 
 from metaeval_hydra.catalogue import GROUPS, PARTS, Config, replaced
 from metaeval_hydra.errors import InputError
@@ -40,7 +41,8 @@ class Grid:
         self.composer = composer
         given = self._axes(arguments)
         self.blocks: list[list[Axis]] = []
-        self.is_preset = False
+        self.is_sweep = False  # even without -m
+        self.launcher = ""  # the class of Hydra's launcher
         presets = [axis for axis in given if axis.key == "experiment"]
         for chosen in _product(presets):
             self._add_blocks(
@@ -55,7 +57,8 @@ class Grid:
         early = [axis for axis in given if axis.key == "experiment" or axis.key.startswith("hydra")]
         preset = self.composer.hydra_config([axis.arguments[0] for axis in early or given])
         main = self._axes(_arguments(preset.hydra.sweeper.get("params")))
-        self.is_preset |= bool(main)
+        self.is_sweep |= bool(main) or preset.hydra.mode == RunMode.MULTIRUN
+        self.launcher = preset.hydra.launcher._target_
         self.blocks.append(_overlaid(main, given))
         for extra in preset.get("further_grids") or []:
             own = {axis.key: axis for axis in self._axes(_arguments(extra))}

@@ -40,15 +40,15 @@ def create(database: Path) -> None:
         draft.replace(database)
 
 
-def use_write_ahead_log(database: Path) -> None:
-    """It makes logging several times faster, but is unsafe on a network file system."""
+def choose_journal(database: Path) -> None:
+    """A write-ahead log makes logging several times faster, but is unsafe on a network file system."""
     mounts = [
         mount for mount in psutil.disk_partitions(all=True) if database.is_relative_to(mount.mountpoint)
     ]
     system = max(mounts, key=lambda mount: len(mount.mountpoint)).fstype if mounts else "unknown"
-    if not system.startswith(_NETWORK_SYSTEMS):
-        with closing(sqlite3.connect(database, timeout=30)) as link:
-            link.execute("PRAGMA journal_mode = WAL")
+    mode = "DELETE" if system.startswith(_NETWORK_SYSTEMS) else "WAL"
+    with closing(sqlite3.connect(database, timeout=30)) as link:
+        link.execute(f"PRAGMA journal_mode = {mode}")
 
 
 @sqlalchemy.event.listens_for(sqlalchemy.Engine, "connect")

@@ -3,14 +3,18 @@
 import contextlib
 import logging
 import math
+import os
+import platform
 import sqlite3
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import mlflow
+import psutil
 from filelock import FileLock
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
@@ -19,14 +23,13 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.record import KEY, Record
-from metaeval_hydra.tracking import local
+from metaeval_hydra.tracking import local, view
 from metaeval_hydra.usercode import write_files
 
 FORMAT = "1"
+WRITER = "metaeval.writer"
 PAGE = 1000
 MAX_TEXT = 5000  # of a param or a tag
-# The first tag makes the UI open on the table of runs, and not on its view for language models.
-_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 
 
 class StoreError(InputError):
@@ -74,7 +77,8 @@ class Store:
         with FileLock(database.parent / "mlruns" / ".lock"):  # creating the schema or an experiment races
             if not database.exists() or not database.stat().st_size:
                 local.create(database)
-                local.use_write_ahead_log(database)
+            if create:
+                local.choose_journal(database)
             self._open(create)
             local.point_artifacts_here(database)
 
@@ -82,7 +86,7 @@ class Store:
         self.client = mlflow.MlflowClient(self.uri)
         found = self.client.get_experiment_by_name(self.name)
         if found is None and create:
-            tags = _EXPERIMENT_TAGS | ({local.OURS: FORMAT} if self.database else {})
+            tags = view.EXPERIMENT_TAGS | ({local.OURS: FORMAT} if self.database else {})
             try:
                 self.client.create_experiment(self.name, tags=tags)
             except MlflowException as error:
@@ -122,6 +126,7 @@ class Store:
         """The run is FINISHED only once all of it is stored."""
         started, ended = int(1000 * record.started), int(1000 * (record.started + record.seconds))
         tags = {key: value[:MAX_TEXT] for key, value in record.tags.items()}
+        tags[WRITER] = f"{time.time():.0f} {os.getpid()} {platform.node()}"
         tags |= {"mlflow.parentRunId": parent} if parent else {}
         points = [(name, 0, value) for name, value in record.metrics.items()]
         points += [(name, step, value) for name, curve in record.curves.items() for step, value in curve]
@@ -154,9 +159,9 @@ class Store:
                 return
 
     def close_abandoned(self) -> None:
-        """Mark runs that a killed sweep left half-written. One that is being written now still ends FINISHED."""
+        """Mark the runs that a stopped sweep left half-written."""
         for run in list(self.runs("RUNNING")):
-            if any(tag.startswith("metaeval.") for tag in run.tags):
+            if WRITER in run.tags and _has_stopped(*run.tags[WRITER].split(" ", 2)):
                 with self._explained("write to"):
                     if self.client.get_run(run.id).info.status == "RUNNING":
                         self.client.set_terminated(run.id, "KILLED")
@@ -172,9 +177,18 @@ class Store:
         with self._explained("read"):
             return mlflow.sklearn.load_model(f"runs:/{run.id}/model")
 
-    def experiment_names(self) -> list[str]:
+    def experiments(self) -> dict[str, str]:
+        """The names of all of ours in this store, each with the path of its table of runs in the UI."""
         with self._explained("read"):
-            return [each.name for each in self.client.search_experiments()] if self.client else []
+            found = self.client.search_experiments() if self.client else []
+        ours = [each for each in found if view.EXPERIMENT_TAGS.keys() <= each.tags.keys()]
+        return {each.name: view.path(each.experiment_id) for each in ours}
+
+
+def _has_stopped(began: str, process: str, host: str) -> bool:
+    """Another sweep may be writing a run just now, but that does not take ten minutes."""
+    is_gone = host == platform.node() and (int(process) == os.getpid() or not psutil.pid_exists(int(process)))
+    return is_gone or time.time() > int(began) + 600
 
 
 def _stored(run: Any) -> StoredRun:
