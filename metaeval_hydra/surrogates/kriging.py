@@ -43,14 +43,13 @@ class Kriging(ProcessModel):
             return common
         # Afresh, since a common length scale may have put the relevant inputs down to noise.
         separate = maximise(common.at(covariance.start(nugget=-4)), free, 20)
-        return (
-            separate if separate.cost + separate.occam(free) < common.cost + common.occam(shared) else common
-        )
+        is_supported = separate.cost + separate.occam(free) < common.cost + common.occam(shared)
+        return separate if is_supported else common
 
     def _covariance(self) -> Covariance:
         one_of("trend", self.trend, TRENDS)
         dims, degree = self.n_features_in_, TRENDS.index(self.trend)
-        priors = Prior("size", 0, 1), Prior("rate", -1, 2.5, -9, 9), Prior("relevance", 0, 4, -15, 6)
+        priors = Prior("size", 0, 1), Prior("rate", -0.5, 2, -9, 9), Prior("relevance", 0, 4, -15, 6)
         parts: list[Part] = [SquaredExponential(dims, *priors)]
         if degree:
             parts.append(_trend(dims, degree))
@@ -63,7 +62,7 @@ class Kriging(ProcessModel):
 
 def _trend(dims: int, degree: int) -> Basis:
     """The inputs and perhaps their squares, with one variance for each power."""
-    priors = [Prior("trend", -2 - np.log(dims), 3, high=5)] * degree
+    priors = [Prior("trend", -3.5 - np.log(dims), 3, high=5)] * degree
     loadings = np.repeat(np.eye(degree), dims, axis=0)
     return Basis(lambda Z: Z if degree == 1 else np.hstack([Z, Z**2]), loadings, priors)
 
@@ -71,9 +70,8 @@ def _trend(dims: int, degree: int) -> Basis:
 def _curves(design: np.ndarray) -> Basis:
     """A free curve in each input, for a design with ten rows for each coefficient. It carries a ripple into
     the corners, where a short length scale would swing."""
-    return Basis(
-        Curves(design).waves, np.ones((WAVES * design.shape[1], 1)), [Prior("curves", -8, 6, high=3)]
-    )
+    loadings = np.ones((WAVES * design.shape[1], 1))
+    return Basis(Curves(design).waves, loadings, [Prior("curves", -8, 6, high=3)])
 
 
 def _starts(Z: np.ndarray) -> list[tuple[float, float]]:
