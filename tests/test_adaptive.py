@@ -172,6 +172,18 @@ def test_it_solves_a_mixed_problem(seed):
     assert best(run(Design(mass, inputs), 70, seed)) < 1e-5
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_it_changes_to_a_material_that_is_better_only_once_the_beam_is_resized(seed):
+    density, stiffness = (
+        {"steel": 7.8, "titanium": 4.5, "aluminium": 2.7},
+        {"steel": 200, "titanium": 110, "aluminium": 70},
+    )
+    inputs = [Input("w", 0.05, 0.3), Input("h", 0.1, 0.5), Input("metal", levels=tuple(density))]
+    limits = [lambda w, h, metal: 10 / (stiffness[metal] * w * h**3) - 50]
+    beam = Design(lambda w, h, metal: density[metal] * w * h, inputs, limits)
+    assert best(run(beam, 60, seed)) == pytest.approx(2.7 * 0.05 * (4 / 70) ** (1 / 3), rel=1e-3)
+
+
 def test_it_exhausts_a_small_discrete_space_and_returns():
     inputs = [Input("a", 0, 3, True), Input("b", levels=("x", "y", "z"))]
     objective = run(Design(lambda a, b: a + ord(b), inputs, low=lambda a, b: a), 50)

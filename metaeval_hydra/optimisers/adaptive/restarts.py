@@ -38,6 +38,7 @@ class Restarts:
         self.scout = Scout(domain) if self.objective.has_low and self.objective.low_cost < 0.5 else None
         self.leader: Search
         self.ends: list[int] = []  # the best row of each search
+        self.switches: list[int] = []  # discrete neighbours of the best point, not yet searched from
         self.sizes = cycle([0.1, 0.02, 0.3])
         self.flat = np.zeros((self.dims, self.dims))  # the curvature of no guide
 
@@ -47,9 +48,10 @@ class Restarts:
         self.leader, precision = first, FIRST_PRECISION
         first.run(self.outcome, precision)
         self.ends.append(first.best)
+        near = self._switched, self._switched, self._scouted, self._hop
         while True:
             calls = self.objective.high_evals
-            for restart in self._scouted, self._hop, self._remote, self._smoothed, self._scouted, self._hop:
+            for restart in (*near, self._remote, self._smoothed, *near):
                 while self._challenge(restart()):
                     precision = FIRST_PRECISION
             if self.objective.high_evals == calls and self.domain.remote() is None:
@@ -109,21 +111,28 @@ class Restarts:
         if not self.scout or not self.scout.agrees(self.domain.thinned(NARROW)):
             return None
         self.scout.explore()
-        return self._guided(self._begin(self.scout.offer()))
+        # It knows nothing of the limits, so a minimum that breaks them is no lead.
+        rows = self._begin(self.scout.offer())
+        return self._guided([row for row in rows if self.objective.violation[row] == 0])
 
     def _remote(self) -> Search | None:
         return self._search(self._begin(self.domain.remote()), WIDE)
 
+    def _switched(self) -> Search | None:
+        """From the best point with one discrete input changed, the lowest first.
+
+        That one may break a limit, since the continuous inputs have yet to adapt to it.
+        """
+        if rows := self._begin(self.domain.neighbours(self.leader.centre)):
+            self.switches = sorted(rows, key=lambda row: -self.objective.y[row])
+        return self._search([self.switches.pop()], NARROW) if self.switches else None
+
     def _hop(self) -> Search | None:
-        """From near the best point, or from it with one discrete input changed."""
-        domain, centre, kernel = self.domain, self.leader.centre, self.leader.kernel
-        size = 10 ** domain.rng.uniform(-2, -0.5)
-        if len(neighbours := domain.neighbours(centre)):
-            if rows := self._begin(neighbours):
-                return self._search(rows, NARROW)
-            centre = domain.rng.choice(neighbours)
-        step = size * domain.rng.normal(size=self.dims) @ np.linalg.inv(kernel.whiten)
-        return self._search(self._begin(centre + step), size, Kernel(kernel.curvature, kernel.whiten))
+        """From near the best point, in the metric learnt there."""
+        rng, kernel = self.domain.rng, self.leader.kernel
+        size = 10 ** rng.uniform(-2, -0.5)
+        start = self.leader.centre + size * rng.normal(size=self.dims) @ np.linalg.inv(kernel.whiten)
+        return self._search(self._begin(start), size, Kernel(kernel.curvature, kernel.whiten))
 
     def _smoothed(self) -> Search | None:
         """From the best point, on a thinned archive whose ripples count as noise, to find the trend beneath."""

@@ -76,11 +76,12 @@ class Search:
         if point is None:
             return None
         length = float(np.linalg.norm((point - self.centre) @ whiten))
+        was_infeasible = objective.violation[before] > 0
         self._call(point[None])
         if self.best == before:
             # One miss says little in many dimensions, and it has taught the model something.
             self.radius *= np.clip(2 * length, 0.5, 1) * 0.5 ** (1 / self.dims)
-        elif objective.y[before] - objective.y[self.best] > 0.2 * promise or promise <= 0:
+        elif objective.y[before] - objective.y[self.best] > 0.2 * promise or promise <= 0 or was_infeasible:
             self.radius *= max(2 * length, 0.7)
         else:
             self.radius *= max(length, 0.8)
