@@ -195,10 +195,10 @@ def test_the_example_beam_keeps_its_limit(tmp_path, monkeypatch, optimiser, slac
 
     problem = make_benchmark("user/function", file=str(tmp_path / "beam/function.yaml"))
     result = evaluate(problem, optimiser=optimiser, budget=80)
-    assert solve(**problem.space.point(result.x_best))["mass"] <= 10
+    assert solve(**problem.space.point(result.x_best))["mass"] <= 8.5
 
     def stiffest(*choice):
-        limit = {"type": "ineq", "fun": lambda x: 10 - solve(*x, *choice)["mass"]}
+        limit = {"type": "ineq", "fun": lambda x: 8.5 - solve(*x, *choice)["mass"]}
         return minimize(
             lambda x: solve(*x, *choice)["deflection"],
             [0.3, 0.1, 1],

@@ -1,4 +1,4 @@
-# The stiffest beam of at most 10 kg.
+# The stiffest beam of at most 8.5 kg.
 function: solve.py:solve
 low: {function: solve.py:coarse, cost: 0.05}
 inputs:
@@ -8,4 +8,4 @@ inputs:
   webs: {low: 1, high: 4, integer: true}
   material: {levels: [steel, aluminium]}
 target: deflection
-limits: {mass: {max: 10}}
+limits: {mass: {max: 8.5}}

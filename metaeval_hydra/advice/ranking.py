@@ -41,6 +41,8 @@ def rank(assessments: list[Assessment], data: Dataset, rng: np.random.Generator)
         table[name] = values
         if name in WITH_INTERVALS:
             table[f"{name}_low"], table[f"{name}_high"] = interval(np.array([draw[name] for draw in draws]))
+    # A flat model's level differs between folds, which can pass for an order.
+    table.loc[table["flat"], table.columns.str.startswith("top_agreement")] = np.nan
     # Rounding keeps the order of equally good models the same in any units.
     order = np.lexsort((np.log(table["score"]).round(3), ~table["beats_chance"]))
     ranked = table.iloc[order].reset_index(drop=True)

@@ -5,7 +5,7 @@ import numpy as np
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.problems.problem import Observations, Problem, usable
 from metaeval_hydra.problems.space import margins
-from metaeval_hydra.tables import find_column, numbers, read_table
+from metaeval_hydra.tables import blanks, find_column, numbers, read_table
 
 MAX_ROWS = 10_000
 
@@ -13,7 +13,7 @@ MAX_ROWS = 10_000
 def read_results(file: str, problem: Problem) -> tuple[np.ndarray, Observations]:
     """A blank target is a pending run, and is passed over. Any other that is not a number is a failure."""
     table = read_table(file)
-    table = table[table[find_column(table, problem.target)].notna()]
+    table = table[~blanks(table, find_column(table, problem.target))]
     if not 0 < len(table) <= MAX_ROWS:
         raise InputError(f"{file} has {len(table):,} results. A warm start takes 1 to {MAX_ROWS:,}.")
     columns = {}

@@ -25,7 +25,7 @@ from metaeval_hydra.record import NOTE, Record, model_files
 from metaeval_hydra.simulators.simulator import Simulator
 from metaeval_hydra.surrogates import Exact
 from metaeval_hydra.sweep.job import Job
-from metaeval_hydra.tables import write_csv
+from metaeval_hydra.tables import csv_bytes
 
 CURVE_STEPS = 40  # a logged step costs 0.25 ms, and archive.csv holds them all
 
@@ -87,9 +87,7 @@ def _recorded(job: Job, setup: Setup, result: Result) -> Record:
         record.files |= files
     if setup.optimiser.iterative or not isinstance(problem, Benchmark):
         archive = _archive(problem, result)
-        with tempfile.NamedTemporaryFile() as file:
-            write_csv(archive, file.name)
-            record.files["archive.csv"] = file.read()
+        record.files["archive.csv"] = csv_bytes(archive)
         record.curves = _curves(archive)
     if result.tuning:
         from metaeval_hydra.tuning.artifacts import add_study  # Optuna and the figures are slow to import

@@ -53,9 +53,16 @@ def read_table(path: str | Path, sheet: str | None = None, max_rows: int = MAX_R
 
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
-    text = frame.astype(object).map(_quoted).rename(columns=_quoted).to_csv(index=False, lineterminator="\n")
+    Path(path).write_bytes(csv_bytes(frame))
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    safe = frame.apply(
+        lambda cells: cells if cells.dtype.kind in "biuf" else cells.astype(object).map(_quoted)
+    )
+    text = safe.rename(columns=_quoted).to_csv(index=False, lineterminator="\n")
     # Excel needs the byte-order mark to show accents, and other programs are better off without it.
-    Path(path).write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig", newline="")
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def _quoted(cell: Any) -> Any:
