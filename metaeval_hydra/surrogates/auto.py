@@ -29,7 +29,7 @@ class Auto(ProcessModel):
         self.caution = caution
 
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
-        number("model.caution", self.caution, 0, 100)
+        number("caution", self.caution, 0, 100)
         self.points_, self.best_ = Z, Z[t.argmin()]
         rows = informative_rows(Z, t, min(max(256, 12 * Z.shape[1]), 1024))
         warps, targets = candidates(t, rows)

@@ -29,7 +29,7 @@ class Kriging(ProcessModel):
 
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
         self.points_ = Z
-        rows = informative_rows(Z, t, whole("model.subset", self.subset, 8))
+        rows = informative_rows(Z, t, whole("subset", self.subset, 8))
         self._condition(self._learn(Z[rows], Targets(t[rows, None])), t)
 
     def _learn(self, Z: np.ndarray, targets: Targets) -> Likelihood:
@@ -39,7 +39,7 @@ class Kriging(ProcessModel):
         starts = (covariance.start(rate=rate, nugget=nugget) for rate, nugget in _starts(Z))
         best = min((Likelihood(covariance, points, targets, p) for p in starts), key=lambda start: start.cost)
         common = maximise(best, shared, 12)
-        if not flag("model.per_input", self.per_input) or Z.shape[1] == 1:
+        if not flag("per_input", self.per_input) or Z.shape[1] == 1:
             return common
         # Afresh, since a common length scale may have put the relevant inputs down to noise.
         separate = maximise(common.at(covariance.start(nugget=-4)), free, 20)
@@ -56,7 +56,7 @@ class Kriging(ProcessModel):
         if degree and len(self.points_) >= 10 * WAVES * dims:
             parts.append(_curves(self.points_))
         # The upper bound keeps the model from calling everything noise, which would leave it flat.
-        floor = np.log(number("model.min_nugget", self.min_nugget, 1e-14, 1))
+        floor = np.log(number("min_nugget", self.min_nugget, 1e-14, 1))
         return Covariance(parts, Prior("nugget", -6, 6, floor, 1))
 
 
