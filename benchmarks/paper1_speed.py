@@ -4,6 +4,8 @@ Each of the nine sizes is a ninth of the grid, so it is sampled apart and weighs
 minutes at the largest sizes, where it gets fewer cells. The whole takes about ten minutes.
 """
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import stock
@@ -38,7 +40,7 @@ def measure(model, n, dims, name, sampler):
     theirs, (r2, point) = timed(lambda: stock.run(model, X, y, folds, SEED))
     regret = (problem(problem.from_unit(point)) - problem.f_opt) / problem.f_range
     seconds = {"stock hours": theirs * 2475 / 3600, "our hours": ours * 2475 / 3600}
-    return {"model": model, "n": n, **seconds} | {
+    return {"model": model, "n": n, "dims": dims, "benchmark": name, "sampler": sampler, **seconds} | {
         "stock R²": r2,
         "our R²": result.metrics["r2"],
         "stock Δf": regret,
@@ -51,7 +53,12 @@ if __name__ == "__main__":
         for model in stock.MODELS:  # imports and caches, for both sides
             measure(model, 16, 2, "sphere", "lhs")
         frame = pd.DataFrame([measure(model, *cell) for model in stock.MODELS for cell in cells(model)])
-    table = frame.groupby(["model", "n"], sort=False).mean().groupby("model", sort=False).mean()
+    Path("reports").mkdir(exist_ok=True)
+    frame.to_csv("reports/paper1_speed.csv", index=False)
+    table = (
+        frame.groupby(["model", "n"], sort=False).mean(numeric_only=True).groupby("model", sort=False).mean()
+    )
+    table = table.drop(columns="dims")
     table.loc["all"] = table.mean() * np.where(table.columns.str.endswith("hours"), 4, 1)
     table.insert(2, "times faster", table["stock hours"] / table["our hours"])
     show(table.reset_index())

@@ -35,10 +35,9 @@ class Worker:
         self._start()
 
     def _start(self) -> None:
-        home = str(Path(__file__).parent.parent)
-        program = (
-            f"import sys; sys.path.append({home!r}); from {__name__} import serve; serve({self.preload!r})"
-        )
+        home = str(Path(__file__).parent.parent)  # so that it runs this copy, if there are several
+        program = f"import sys; sys.path.insert(0, {home!r}); import {__name__} as worker; del sys.path[0]"
+        program += f"; worker.serve({self.preload!r})"
         self.process = subprocess.Popen(
             # -P: a user's random.py in the working folder must not hide the standard library's.
             [sys.executable, "-P", "-c", program],

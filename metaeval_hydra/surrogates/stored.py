@@ -21,7 +21,7 @@ class Stored(BaseEstimator):
         return {name: vars(self)[name] for name in names if name in vars(self)}
 
     def _load(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         if not type(self).__module__.startswith(_PACKAGE):  # a user's subclass
