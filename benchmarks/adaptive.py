@@ -11,6 +11,7 @@ import time
 from functools import cache
 from pathlib import Path
 
+import harness
 import numpy as np
 from adaptive_peers import BUDGET, measure
 from threadpoolctl import threadpool_limits
@@ -82,11 +83,7 @@ def label(problem):
 
 
 def show(title, header, rows):
-    print(f"\n### {title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
-        print(
-            "|", " | ".join(each if isinstance(each, str) else f"{each:.4g}" for each in row), "|", flush=True
-        )
+    harness.show([dict(zip(header, row, strict=True)) for row in rows], title)
 
 
 def compare(title, problems, ours, peers, parts=()):
@@ -98,7 +95,7 @@ def compare(title, problems, ours, peers, parts=()):
     ]
     for name, part in [("all", slice(None)), *parts]:
         means = {method: mean(values[part]) for method, values in columns.items()}
-        rows.append([f"**geometric mean, {name}**", *np.round(list(means.values()), 1)])
+        rows.append([f"geometric mean, {name}", *np.round(list(means.values()), 1)])
         for method in ours:
             ratios = ("" if other in ours else f"{means[method] / means[other]:.2f}" for other in columns)
             rows.append([f"{method} ÷ peer", *ratios])

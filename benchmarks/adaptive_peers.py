@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from metaeval_hydra import Problem, evaluate
-from metaeval_hydra.optimisers.strategy import quiet_options
+from metaeval_hydra.optimisers.pycma import quiet_options
 from metaeval_hydra.problems.transforms import median_regret
 
 TARGET = 1e-5  # of the box's median regret

@@ -22,5 +22,5 @@ def command_seconds(words, folder):
     return timed(lambda: subprocess.run(words, cwd=folder, check=True, capture_output=True))[0]
 
 
-def show(rows):
-    print(markdown(pd.DataFrame(rows)), flush=True)
+def show(rows, title=None):
+    print(*[f"## {title}\n"] * bool(title), markdown(pd.DataFrame(rows)), sep="\n", flush=True)

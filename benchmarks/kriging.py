@@ -12,8 +12,8 @@ import time
 import tracemalloc
 import warnings
 
-import numpy as np
 import pandas as pd
+from harness import show
 from smt.surrogate_models import KRG
 from threadpoolctl import threadpool_limits
 
@@ -52,9 +52,7 @@ class SmtKriging:
 
 
 def print_table(title, table):
-    rows = [[table.index.name or "", *table.columns], ["---"] * (len(table.columns) + 1)]
-    rows += [[name, *("" if np.isnan(x) else f"{x:.4g}" for x in row)] for name, row in table.iterrows()]
-    print(f"## {title}\n", *(f"| {' | '.join(map(str, row))} |" for row in rows), "", sep="\n")
+    show(table.reset_index(), title)
 
 
 def compare(name, dims, idle, n, noise):

@@ -6,7 +6,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from metaeval_hydra import Problem, evaluate, make_benchmark
-from metaeval_hydra.catalogue import options
+from metaeval_hydra.catalogue import option, options
+from metaeval_hydra.config import build_optimiser
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.optimisers.pycma import quiet_options
 from metaeval_hydra.optimisers.strategy import Strategy
@@ -43,7 +44,12 @@ def test_contract(optimiser, dims):
     problem = Problem(watched(bowl, high), [(0, 0.5)] * dims, watched(lambda x: bowl(x + 0.1), low))
     result = evaluate(problem, "rbf", optimiser=optimiser, budget=47)
     assert result.metrics["high_evals"] == len(high) == 47
-    assert result.metrics["low_evals"] == len(low)
+    chosen = build_optimiser(option("optimiser", optimiser))
+    assert (
+        result.metrics["low_evals"]
+        == len(low)
+        <= chosen.most_low_calls(dims, *chosen.sizes(dims, None, 47), 0.01)
+    )
     assert np.min(high + low) >= 0 and np.max(high + low) <= 0.5
     assert any((x == result.x_best).all() for x in high)
     assert result.f_best == bowl(result.x_best) < bowl(np.full(dims, 0.4))

@@ -167,6 +167,13 @@ def test_a_command_is_refused_before_any_call(folder, cli, settings, arguments, 
     assert calls(folder) == []
 
 
+def test_a_report_keeps_versions_of_a_simulator_apart(folder, cli):
+    cli(*command(folder), "model=rbf", "budget=6")
+    cli(*command(folder, "point['x'] += 1"), "model=gp", "budget=6", "benchmark.changed=anew")
+    cli("report", "out=r", "only=tables")
+    assert pd.read_csv("r/summary.csv")["model"].str.contains("hash=").tolist() == [True, True]
+
+
 def test_export_and_warm_start(folder, cli):
     chosen = command(folder, "if point['x'] > 0.7: sys.exit(1)")
     evaluate(problem_in(folder), "mean", budget=11)

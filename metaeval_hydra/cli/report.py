@@ -20,8 +20,9 @@ from typing import Any
 from metaeval_hydra.cli.arguments import key_values, wants_help
 from metaeval_hydra.cli.run import parse
 from metaeval_hydra.errors import InputError, one_of
+from metaeval_hydra.sweep.axes import axis_of
 from metaeval_hydra.sweep.composer import Composer
-from metaeval_hydra.sweep.grid import Grid, axis_of
+from metaeval_hydra.sweep.grid import Grid
 
 _OWN = ("out", "by", "pictures", "only")
 _SWEEPS_OWN = ("experiment", "name", "workers", "force", "dry_run", "time_limit", "max_model_mb")

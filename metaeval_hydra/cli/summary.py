@@ -33,14 +33,13 @@ def announcement(plan: Plan, new: Mapping[str, Job], controls: Controls) -> str:
             f" Roughly {duration(seconds)} of one core{', without the simulator' if plan.simulators else ''}."
         )
     lines.append(line)
-    if dear := [job.config for key, job in new.items() if key in plan.simulators]:
-        calls = sum(config["budget"] + (config["tune"].get("budget") or 0) for config in dear)
+    if dear := [calls for key, calls in plan.most_calls.items() if key in new]:
+        high, low = map(sum, zip(*dear, strict=True))
         retries = max(simulator.retries for simulator in plan.simulators.values())
-        line = f"At most {calls:,} calls of the simulator"
+        line = f"At most {high:,} calls of the simulator" + (
+            f" and {low:,} of its low fidelity" if low else ""
+        )
         line += f", each tried up to {retries + 1} times." if retries else "."
-        has_low = any(simulator.low for simulator in plan.simulators.values())
-        if has_low and any(config["choices"]["optimiser"] in ("adaptive", "csa_cma") for config in dear):
-            line += " Calls of the low fidelity come on top."
         lines.append(f"{line} Stored calls are not repeated.")
     return "\n".join(lines)
 

@@ -80,6 +80,10 @@ class CoAssisted(Assisted):
 
     needs_low = True
 
+    def most_low_calls(self, dims: int, n_samples: int, budget: int, low_cost: float) -> int:
+        kept, drawn = self._populations(dims)
+        return n_samples + drawn * (1 + self.g_int * (math.ceil((budget - n_samples) / kept) - 1))
+
 
 def _predicted(surrogate: Surrogate, inputs: np.ndarray) -> np.ndarray:
     """NaN where the low fidelity failed."""

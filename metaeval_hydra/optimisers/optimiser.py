@@ -52,6 +52,10 @@ class Optimiser:
     def design_size(self, dims: int) -> int:
         return 20
 
+    def most_low_calls(self, dims: int, n_samples: int, budget: int, low_cost: float) -> int:
+        """The budget does not cap the low fidelity, so a simulator's user is told this before a run."""
+        return 0
+
     def run(self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome) -> None:
         """Go on from the design in `objective`'s archive. `model` is unfitted, and is not changed."""
         raise NotImplementedError

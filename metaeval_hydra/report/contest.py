@@ -11,7 +11,8 @@ from metaeval_hydra.report.runs import Runs
 FLOOR = 1e-9  # of Δf: differences below it are the search's rounding
 
 _METHOD = ("model", "optimiser", "tune")
-_VERSIONS = ("code_hash", "results_version")
+# Each tells apart the runs that agree in these params.
+_VERSIONS = {"code_hash": ["model", "optimiser"], "benchmark.hash": ["benchmark.file"], "results_version": []}
 _PROBLEM = ("benchmark.function", "benchmark.file")
 
 
@@ -58,7 +59,8 @@ def contest(runs: Runs, by: list[str] | None = None) -> Contest:
     by = by or [key for key in varies if key in _METHOD] or varies[:1] or ["model"]
     settings = {key: _varies(frame, key) for key in runs.params if "." in key or key in _VERSIONS}
     settings = {key: rows for key, rows in settings.items() if rows.any() and not key.startswith("tuned.")}
-    own = [key for key in settings if key not in by and key.partition(".")[0] in (*_METHOD, *_VERSIONS, *by)]
+    own = [key for key in settings if key in _VERSIONS or key.partition(".")[0] in (*_METHOD, *by)]
+    own = [key for key in own if key not in by]
     frame["contender"] = _labels(frame, by + [key for key in varies if key in _METHOD and key not in by])
     for key in own:
         detail = f" {key.rpartition('.')[2]}=" + frame[key].astype(str).fillna("none")
@@ -90,15 +92,9 @@ def contest(runs: Runs, by: list[str] | None = None) -> Contest:
 def _varies(frame: pd.DataFrame, key: str) -> pd.Series:
     """For each run: whether other runs of the same option have another value of this setting."""
     head = key.partition(".")[0]
-    owners = (
-        ["model", "benchmark", "optimiser"]
-        if key == "code_hash"
-        else [head]
-        if head in frame and "." in key
-        else []
-    )
+    owners = _VERSIONS.get(key, [head] if head in frame else [])
     values = frame[key].astype(str).fillna("none")
-    groups = values.groupby([frame[owner] for owner in owners] or np.zeros(len(frame)))
+    groups = values.groupby([frame[owner] for owner in owners] or np.zeros(len(frame)), dropna=False)
     return groups.transform("nunique") > 1
 
 

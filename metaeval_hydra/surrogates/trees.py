@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
-from sklearn.tree._tree import NODE_DTYPE, Tree
 from sklearn.utils import check_random_state
 
 from metaeval_hydra.errors import whole
@@ -55,20 +54,22 @@ class _Trees(Scaled):
         if "sizes" in state:
             edges = np.cumsum(state.pop("sizes"))[:-1]
             columns = [np.split(state.pop(name), edges) for name in ("feature", "number", "right")]
-            self._trees = [_tree(state["n_features_in_"], *nodes) for nodes in zip(*columns, strict=True)]
+            stump = DecisionTreeRegressor().fit(np.eye(2, state["n_features_in_"]), [0, 1]).tree_
+            self._trees = [_tree(stump, *nodes) for nodes in zip(*columns, strict=True)]
         super()._load(state)
 
 
-def _tree(dims: int, feature: np.ndarray, number: np.ndarray, right: np.ndarray) -> Tree:
+def _tree(stump: Any, feature: np.ndarray, number: np.ndarray, right: np.ndarray) -> Any:
+    """Built as pickle would build it. The layout differs between releases, so `stump` supplies it."""
+    kind, arguments, state = stump.__reduce__()
     count, is_leaf = len(feature), feature < 0
-    nodes = np.zeros(count, dtype=NODE_DTYPE)
+    nodes = np.zeros(count, dtype=state["nodes"].dtype)
+    nodes[:] = state["nodes"][0]
     nodes["feature"], nodes["threshold"] = feature, number
     nodes["left_child"] = np.where(is_leaf, -1, np.arange(1, count + 1))
     nodes["right_child"] = np.where(is_leaf, -1, right.astype(np.intp))
-    tree = Tree(dims, np.ones(1, dtype=np.intp), 1)
-    tree.__setstate__(
-        {"max_depth": 0, "node_count": count, "nodes": nodes, "values": number[:, None, None].copy()}
-    )
+    tree = kind(*arguments)
+    tree.__setstate__(state | {"node_count": count, "nodes": nodes, "values": number[:, None, None].copy()})
     return tree
 
 

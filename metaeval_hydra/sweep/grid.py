@@ -10,22 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hydra.core.override_parser.types import Override, QuotedString, RangeSweep
 from hydra.types import RunMode
 
-from metaeval_hydra.catalogue import GROUPS, PARTS, Config, replaced
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.catalogue import PARTS, Config, replaced
+from metaeval_hydra.sweep.axes import Axis, check_size, read_axes
 from metaeval_hydra.sweep.composer import Composer, interpolated
-
-MAX_RUNS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Axis:
-    key: str
-    arguments: list[str]  # one override for each value
-    values: list[Any]
-    is_plain: bool  # it sets its key to scalars, and does nothing else
 
 
 @dataclass(frozen=True)
@@ -39,16 +28,16 @@ class Grid:
 
     def __init__(self, composer: Composer, arguments: list[str]) -> None:
         self.composer = composer
-        given = self._axes(arguments)
+        given = read_axes(self.composer, arguments)
         self.blocks: list[list[Axis]] = []
         self.is_sweep = False  # even without -m
         self.launcher = ""  # the class of Hydra's launcher
         presets = [axis for axis in given if axis.key == "experiment"]
         for chosen in _product(presets):
             self._add_blocks(
-                [_single(axis, chosen[axis.key]) if axis.key in chosen else axis for axis in given]
+                [axis.only([chosen[axis.key]]) if axis.key in chosen else axis for axis in given]
             )
-        _check_size(len(self))
+        check_size(len(self))
         keys = [axis.key for block in self.blocks for axis in block if len(axis.values) > 1]
         self.swept = list(dict.fromkeys(keys + [axis.key for axis in presets if len(axis.values) > 1]))
 
@@ -56,26 +45,15 @@ class Grid:
         # As in Hydra, the preset's grid is read before the swept values are known.
         early = [axis for axis in given if axis.key == "experiment" or axis.key.startswith("hydra")]
         preset = self.composer.hydra_config([axis.arguments[0] for axis in early or given])
-        main = self._axes(_arguments(preset.hydra.sweeper.get("params")))
+        main = read_axes(self.composer, _arguments(preset.hydra.sweeper.get("params")))
         self.is_sweep |= bool(main) or preset.hydra.mode == RunMode.MULTIRUN
         self.launcher = preset.hydra.launcher._target_
         self.blocks.append(_overlaid(main, given))
         for extra in preset.get("further_grids") or []:
-            own = {axis.key: axis for axis in self._axes(_arguments(extra))}
-            narrowed = [_shared(own.pop(axis.key), axis) if axis.key in own else axis for axis in given]
+            own = {axis.key: axis for axis in read_axes(self.composer, _arguments(extra))}
+            narrowed = [own.pop(axis.key).shared_with(axis) if axis.key in own else axis for axis in given]
             if all(axis.values for axis in narrowed):
                 self.blocks.append(_overlaid(main, [*own.values(), *narrowed]))
-
-    def _axes(self, arguments: list[str]) -> list[Axis]:
-        overrides = {
-            (each := self.composer.parse(argument)).get_key_element(): each for argument in arguments
-        }
-        _check_size(math.prod(map(_count, overrides.values())))
-        axes = {name: axis_of(override) for name, override in overrides.items()}
-        for name, axis in axes.items():
-            for value in axis.values if name in GROUPS else ():
-                self.composer.check_option(name, value)
-        return list(axes.values())
 
     def __len__(self) -> int:
         return sum(math.prod(len(axis.values) for axis in block) for block in self.blocks)
@@ -131,24 +109,6 @@ class Grid:
         return True
 
 
-def axis_of(override: Override) -> Axis:
-    key, name = override.key_or_group, override.get_key_element()
-    if override.is_sweep_override():
-        if not override.is_discrete_sweep():
-            raise InputError(f"Cannot sweep {override.input_line}. Use a list, range() or glob().")
-        sweep: Any = override.value()
-        if getattr(sweep, "shuffle", False):
-            sweep.shuffle = False  # the order of runs is ours to choose
-        values = [_unquoted(value) for value in override.sweep_iterator()]
-        arguments = [f"{name}={text}" for text in override.sweep_string_iterator()]
-        if not values:
-            raise InputError(f"{override.input_line} matches nothing.")
-    else:
-        values, arguments = [override.value()], [str(override.input_line)]
-    is_scalar = all(value is None or isinstance(value, str | int | float) for value in values)
-    return Axis(key, arguments, values, is_scalar and override.package is None and not override.is_delete())
-
-
 def _product(axes: list[Axis]) -> Iterator[dict[str, int]]:
     for indices in itertools.product(*(range(len(axis.values)) for axis in axes)):
         yield {axis.key: index for axis, index in zip(axes, indices, strict=True)}
@@ -165,39 +125,3 @@ def _arguments(params: Any) -> list[str]:
 
 def _overlaid(lower: list[Axis], upper: list[Axis]) -> list[Axis]:
     return list({axis.arguments[0].partition("=")[0]: axis for axis in lower + upper}.values())
-
-
-def _single(axis: Axis, index: int) -> Axis:
-    return Axis(axis.key, [axis.arguments[index]], [axis.values[index]], axis.is_plain)
-
-
-def _shared(axis: Axis, other: Axis) -> Axis:
-    kept = [index for index, value in enumerate(axis.values) if value in other.values]
-    return Axis(axis.key, [axis.arguments[i] for i in kept], [axis.values[i] for i in kept], axis.is_plain)
-
-
-def _unquoted(value: Any) -> Any:
-    return value.text if isinstance(value, QuotedString) else value
-
-
-def _count(override: Override) -> int:
-    """Without expanding a range."""
-    if not override.is_sweep_override() or not override.is_discrete_sweep():
-        return 1
-    sweep: Any = override.value()
-    if isinstance(sweep, RangeSweep):
-        span: Any = sweep
-        size = (span.stop - span.start) / span.step if span.step else math.nan
-        if not math.isfinite(size):
-            raise InputError(
-                f"{override.input_line} never ends. Give it finite ends, and a step that is not 0."
-            )
-        return max(1, math.ceil(size))
-    return max(1, len(list(override.sweep_iterator())))
-
-
-def _check_size(count: int) -> None:
-    if count > MAX_RUNS:
-        raise InputError(
-            f"This grid has {count:,} runs, and the limit is {MAX_RUNS:,}. Split it, or narrow it."
-        )

@@ -23,7 +23,7 @@ class Job:
     swept: dict[str, Any]
     experiment: str
     sources: Sources  # the user's code
-    code_hash: str  # of the user's code and data; empty if there is none
+    hashes: dict[str, str]  # of the user's code and data, by param
     time_limit: float | None = None
     max_model_mb: float | None = None
 
@@ -37,11 +37,7 @@ class Job:
                 is_ours = key.endswith("._target_") and str(value).startswith("metaeval_hydra.")
                 if not is_ours and value is not None and key != "benchmark.changed":
                     params[key] = Path(value).name if key in FILES else value
-        return (
-            params
-            | {"results_version": RESULTS_VERSION}
-            | ({"code_hash": self.code_hash} if self.code_hash else {})
-        )
+        return params | self.hashes | {"results_version": RESULTS_VERSION}
 
     @property
     def key(self) -> str:

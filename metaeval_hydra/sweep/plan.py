@@ -21,20 +21,21 @@ class Plan:
     jobs: dict[str, Job] = field(default_factory=dict)  # by key, so that equal cells run once
     impossible: Counter[str] = field(default_factory=Counter)  # why cells were skipped, and how many
     simulators: dict[str, Simulator] = field(default_factory=dict)  # by job key
+    most_calls: dict[str, tuple[int, int]] = field(default_factory=dict)  # of those, in each fidelity
 
 
 def make_plan(cells: Iterable[Cell]) -> Plan:
     plan, planner, first_refusal = Plan(), _Planner(), None
     for cell in cells:
         try:
-            job, problem = planner.job(cell)
+            job, parts = planner.job(cell)
         except CombinationError as error:
             first_refusal = first_refusal or error
             plan.impossible[f"benchmark={cell.config['choices']['benchmark']}: {error}"] += 1
             continue
         plan.jobs.setdefault(key := job.key, job)
-        if isinstance(problem, Simulator):
-            plan.simulators[key] = problem
+        if isinstance(parts.problem, Simulator):
+            plan.simulators[key], plan.most_calls[key] = parts.problem, _most_calls(parts, job.config)
     if first_refusal and not plan.jobs:
         raise first_refusal
     return plan
@@ -52,21 +53,21 @@ class _Planner:
             self._made[key] = make(*arguments)
         return self._made[key]
 
-    def job(self, cell: Cell) -> tuple[Job, Any]:
+    def job(self, cell: Cell) -> tuple[Job, objects.Parts]:
         config, controls = cell.config, Controls.of(cell.config)
         nodes = self._once(_nodes, {part: config.get(part) for part in PARTS})
         seed = whole("seed", config["seed"], 0, objects.MAX_SEED)
-        problem, n_samples, budget = self._once(
+        parts, n_samples, budget = self._once(
             self._sized, nodes, config["dims"], config["n_samples"], config["budget"]
         )
-        sources, code_hash = self._once(self._code, nodes)
+        sources, hashes = self._once(self._code, nodes)
         if nodes["benchmark"].get("instance", 0) is None:
             nodes = replaced(nodes, "benchmark.instance", seed)
-        sizes = {"dims": problem.dims, "n_samples": n_samples, "budget": budget, "seed": seed}
-        grows = isinstance(problem, Simulator) and config["n_samples"] is None
+        sizes = {"dims": parts.problem.dims, "n_samples": n_samples, "budget": budget, "seed": seed}
+        grows = isinstance(parts.problem, Simulator) and config["n_samples"] is None
         resolved = {"choices": config["choices"]} | nodes | sizes | {"grows": grows}
         limits = controls.time_limit, controls.max_model_mb
-        return Job(resolved, cell.swept, controls.name, sources, code_hash, *limits), problem
+        return Job(resolved, cell.swept, controls.name, sources, hashes, *limits), parts
 
     def _sized(self, nodes: Config, dims: Any, n_samples: Any, budget: Any) -> tuple[Any, int, int]:
         parts = objects.Parts(
@@ -77,18 +78,27 @@ class _Planner:
             self._once(objects.build_tuner, nodes["tune"], nodes["model"]),
         )
         objects.known_results(nodes["optimiser"], parts.problem)
-        return parts.problem, *parts.sizes(n_samples, budget)
+        return parts, *parts.sizes(n_samples, budget)
 
-    def _code(self, nodes: Config) -> tuple[usercode.Sources, str]:
-        """The user's modules, and a hash of them and of the data behind a run."""
-        sources = dict(self._once(usercode.module_sources, usercode.targets(nodes)))
-        data = {}
+    def _code(self, nodes: Config) -> tuple[usercode.Sources, dict[str, str]]:
+        """The user's modules, and hashes of them and of the data behind a run."""
+        sources = self._once(usercode.module_sources, usercode.targets(nodes))
+        hashes = {"code_hash": usercode.digest(sources)} if sources else {}
         if "file" in nodes["benchmark"]:
-            simulator = self._once(objects.build_problem, nodes["benchmark"], None, 0)
-            data["simulator"] = simulator.fingerprint.encode()
+            hashes["benchmark.hash"] = self._once(
+                objects.build_problem, nodes["benchmark"], None, 0
+            ).fingerprint
         if table := nodes["optimiser"].get("warm_start"):
-            data["warm start"] = Path(table).read_bytes()
-        return sources, usercode.digest(sources | data) if sources or data else ""
+            hashes["optimiser.warm_start_hash"] = usercode.digest({"": Path(table).read_bytes()})
+        return sources, hashes
+
+
+def _most_calls(parts: objects.Parts, config: Config) -> tuple[int, int]:
+    problem, setup = parts.problem, parts.setup(config["n_samples"], config["budget"], config["seed"])
+    own = setup.budget if parts.optimiser.iterative else setup.n_samples + parts.optimiser.least_calls
+    tuning, searches = parts.tuner.most_calls(setup) if parts.tuner else (0, 0)
+    low = parts.optimiser.most_low_calls(problem.dims, setup.n_samples, setup.budget, problem.low_cost)
+    return own + tuning, low * (1 + searches) if problem.low else 0
 
 
 def _nodes(nodes: Config) -> Config:

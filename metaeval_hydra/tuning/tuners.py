@@ -1,6 +1,7 @@
 """`tune=r2` and `tune=delta_f`. Neither lets a trial see the data on which the run's metrics are measured."""
 
 import copy
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -41,6 +42,10 @@ class Tuner:
     def check(self, setup: Setup) -> None:
         for name in self._distributions:
             one_of("hyperparameter in search_space:", name, setup.model.get_params())
+
+    def most_calls(self, setup: Setup) -> tuple[int, int]:
+        """The true calls that tuning may make, and the number of searches that they are spent on."""
+        return 0, 0
 
     def run(self, setup: Setup) -> Result:
         self._crew, self._seconds = Crew(Capped.__module__), 0.0
@@ -124,6 +129,11 @@ class ByOptimum(Tuner):
                 f"tune.budget={self.budget} does not pay for one trial on {self.designs} designs. "
                 f"Raise it to {least} or more, or lower tune.designs."
             )
+
+    def most_calls(self, setup: Setup) -> tuple[int, int]:
+        each, designs = self._calls_to_search(setup), self.designs * setup.n_samples
+        calls = min(designs + self.designs * self.trials * each, self.budget or sys.maxsize)
+        return calls, (calls - designs) // each
 
     def _calls_to_search(self, setup: Setup) -> int:
         return setup.budget - setup.n_samples if setup.optimiser.iterative else 1

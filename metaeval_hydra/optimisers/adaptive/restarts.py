@@ -7,13 +7,14 @@ import numpy as np
 
 from metaeval_hydra.optimisers.adaptive.domain import Domain
 from metaeval_hydra.optimisers.adaptive.kernel import Kernel
-from metaeval_hydra.optimisers.adaptive.scout import Scout
+from metaeval_hydra.optimisers.adaptive.scout import Scout, most_calls
 from metaeval_hydra.optimisers.adaptive.search import Search
 from metaeval_hydra.optimisers.objective import Objective
 from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
 from metaeval_hydra.surrogates import Surrogate
 
 WIDE, NARROW = 0.35, 0.12  # first steps along each input, from a random start and from a good guess
+TOO_DEAR = 0.5  # the cost from which the low fidelity is not called
 FIRST_PRECISION, LAST_PRECISION = 1e-7, 1e-12  # of the spread of values over the box
 
 
@@ -23,6 +24,9 @@ class Adaptive(Optimiser):
 
     def design_size(self, dims: int) -> int:
         return 1
+
+    def most_low_calls(self, dims: int, n_samples: int, budget: int, low_cost: float) -> int:
+        return most_calls(dims, budget, low_cost) if low_cost < TOO_DEAR else 0
 
     def run(self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome) -> None:
         if objective.has_low:
@@ -35,7 +39,7 @@ class Restarts:
 
     def __init__(self, domain: Domain, outcome: Outcome) -> None:
         self.domain, self.objective, self.dims, self.outcome = domain, domain.objective, domain.dims, outcome
-        self.scout = Scout(domain) if self.objective.has_low and self.objective.low_cost < 0.5 else None
+        self.scout = Scout(domain) if self.objective.has_low and self.objective.low_cost < TOO_DEAR else None
         self.leader: Search
         self.ends: list[int] = []  # the best row of each search
         self.switches: list[int] = []  # discrete neighbours of the best point, not yet searched from

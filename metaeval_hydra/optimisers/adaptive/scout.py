@@ -18,12 +18,23 @@ class _Spent(Exception):
     """Ends an exploration, wherever it is, once its calls are used."""
 
 
+def _allowance(dims: int, low_cost: float) -> tuple[float, float]:
+    """Calls for the first look, and calls earned by each of the high fidelity."""
+    price = max(low_cost, 0.002)  # even a free call takes time
+    # The root makes the calls fewer as they get dearer, but leaves enough to find a minimum.
+    return 10 * (dims + 1) / np.sqrt(price), 1 / price / 2
+
+
+def most_calls(dims: int, budget: int, low_cost: float) -> int:
+    """The allowance, one Hessian beyond it, and a call at each point of the archive."""
+    first, earned = _allowance(dims, low_cost)
+    return int(first + budget * (earned + 1)) + (dims + 1) * (dims + 2) // 2
+
+
 class Scout:
     def __init__(self, domain: Domain) -> None:
         self.domain, self.objective, self.dims = domain, domain.objective, domain.dims
-        self.price = max(self.objective.low_cost, 0.002)  # even a free call takes time
-        # The root makes the calls fewer as they get dearer, but leaves enough to find a minimum.
-        self.least_calls = 10 * (self.dims + 1) / np.sqrt(self.price)
+        self.least_calls, self.calls_per_high = _allowance(self.dims, self.objective.low_cost)
         self.barren = 0  # explorations in a row that found no better minimum
         self.at_archive: dict[int, float] = {}
         self.X, self.y = np.empty((0, self.dims)), np.empty(0)  # a sample of the whole box
@@ -36,7 +47,7 @@ class Scout:
     def explore(self) -> None:
         """Look for minima. After the first time, the cost stays within half that of the high fidelity."""
         objective, first = self.objective, not len(self.y)
-        calls = self.least_calls if first else objective.high_evals / self.price / 2 - objective.low_evals
+        calls = self.least_calls if first else self._unspent()
         if calls < self.least_calls or self.barren >= PATIENCE:
             return
         self.limit, record = objective.low_evals + calls, self._lowest_minimum()
@@ -51,6 +62,9 @@ class Scout:
             self._search(first)
         self._record()
         self.barren = 0 if self._lowest_minimum() < record - 1e-4 else self.barren + 1
+
+    def _unspent(self) -> float:
+        return self.objective.high_evals * self.calls_per_high - self.objective.low_evals
 
     def _search(self, first: bool) -> None:
         for _ in range(2):
@@ -91,7 +105,8 @@ class Scout:
             CURVATURE_STEP,
             np.zeros((self.dims, self.dims)),
         )
-        if not len(free) or (len(free) + 3) / 2 * self.objective.low_cost > 1:
+        is_dear = (len(free) + 3) / 2 * self.objective.low_cost > 1
+        if not len(free) or is_dear or self._unspent() < -self.least_calls:
             return H
         x = np.where(self.domain.continuous, np.clip(x, step - 1, 1 - step), x)
         E, (i, j) = step * np.eye(self.dims)[free], np.triu_indices(len(free), 1)
