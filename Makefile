@@ -33,7 +33,7 @@ ui: $(READY) ## Start the MLflow UI on loopback
 	$(METAEVAL) ui $(ARGS)
 
 # The report is written even if some runs failed, and then the sweep's status is returned.
-study = $(METAEVAL) -m experiment=$(1) $(ARGS); status=$$?; \
+study = @$(METAEVAL) -m experiment=$(1) $(ARGS); status=$$?; \
 	[ $$status -le 1 ] && $(METAEVAL) report experiment=$(1) out=reports/$(1) $(ARGS) && exit $$status
 
 quick: $(READY) ## Run and report small versions of both studies

@@ -2,13 +2,13 @@
 
 from metaeval_hydra.sweep.job import Job
 
-# Seconds for one fit: a fixed part, a part for each 1000 samples, and one for their square.
+# Seconds for one fit: a fixed part, a part for each 1000 samples in about 8-D, and one for their square.
 _FITS = {
     "dt": (0.001, 0.006, 0.0),
     "rf": (0.01, 0.13, 0.0),
     "svr": (0.001, 0.0, 0.012),
-    "gp": (0.01, 0.04, 0.015),
-    "auto": (0.1, 0.4, 0.06),
+    "gp": (0.015, 0.015, 0.02),
+    "auto": (0.05, 0.1, 0.04),
     "rbf": (0.001, 0.0, 0.02),
     **dict.fromkeys(("mean", "linear", "exact"), (0.001, 0.0, 0.0)),
 }
@@ -21,7 +21,7 @@ def seconds(job: Job) -> float:
     fixed, linear, square = _FITS.get(names["model"], _FITS["gp"])
     dims, later_calls = config["dims"], config["budget"] - config["n_samples"]
     n = (config["n_samples"] if names["optimiser"] == "cma" else config["budget"]) / 1000
-    fit = fixed + (linear * n + square * n**2) * (0.6 + dims / 20)
+    fit = fixed + linear * n * (0.25 + dims / 10) + square * n**2
     search = {"cma": 0.01 + dims**2 / 4000, "adaptive": later_calls * dims / 500}.get(
         names["optimiser"], later_calls * (fit / 8 + 0.001)
     )

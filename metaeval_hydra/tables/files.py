@@ -66,7 +66,7 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 
 
 def _quoted(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) and not is_number(cell) else cell
 
 
 def _check_size(size: int) -> None:

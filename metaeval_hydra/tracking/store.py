@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import platform
+import re
 import sqlite3
 import tempfile
 import time
@@ -111,7 +112,7 @@ class Store:
         try:
             yield
         except (MlflowException, OSError, sqlite3.Error, SQLAlchemyError) as error:
-            reason = " ".join(str(error).split())[:300]
+            reason = re.sub(r"://\S*@", "://", " ".join(str(error).split()))[:300]  # without a password
             place, advice = (
                 (self.database, "Check the file and the free disk space")
                 if self.database
