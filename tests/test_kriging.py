@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
 
-from metaeval_hydra import make_benchmark
+from metaeval_hydra import evaluate, make_benchmark
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.metrics import r2
 from metaeval_hydra.surrogates import Auto, Kriging
@@ -145,3 +145,9 @@ def test_a_bad_setting_is_named(wrong):
     X = design(10, 2)
     with pytest.raises(InputError, match=next(iter(wrong))):
         Kriging(**wrong).fit(X, smooth(X))
+
+
+def test_a_calm_patch_does_not_set_the_scales():
+    """Three quadrants of this function are a hundred times steeper than the fourth."""
+    result = evaluate(make_benchmark("rastrigin_skew"), "gp", "wald_centered", 2048)
+    assert result.metrics["r2"] > 0.95

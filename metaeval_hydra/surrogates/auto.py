@@ -28,10 +28,10 @@ class Auto(ProcessModel):
     def __init__(self, caution: float = 1.0) -> None:
         self.caution = caution
 
-    def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
+    def _fit_on_subset(self, Z: np.ndarray, t: np.ndarray, neighbours: bool) -> float:
         number("caution", self.caution, 0, 100)
         self.points_, self.best_ = Z, Z[t.argmin()]
-        rows = informative_rows(Z, t, min(max(256, 12 * Z.shape[1]), 1024))
+        rows = informative_rows(Z, t, min(max(256, 12 * Z.shape[1]), 1024), neighbours)
         warps, targets = candidates(t, rows)
         covariance, leaders = self._covariance(), np.argsort(t, kind="stable")[: max(2, len(t) // 10)]
         p = covariance.start(nugget=-3, centre=Z[leaders].mean(0))
@@ -39,7 +39,7 @@ class Auto(ProcessModel):
         learnt = maximise(start, np.ones(len(p), dtype=bool), STEPS)
         warp = warps[learnt.solution.choice]
         self.warp_, self.error_ = np.array(warp), learnt.typical_error()
-        self._condition(learnt, warp.forward(t))
+        return self._condition(learnt, warp.forward(t))
 
     def _covariance(self) -> Covariance:
         dims, curves = self.n_features_in_, Curves(self.points_)

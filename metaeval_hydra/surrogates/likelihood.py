@@ -99,17 +99,19 @@ class Likelihood:
         return np.linalg.slogdet(self.derivatives[1][np.ix_(free, free)] * np.outer(spread, spread))[1] / 2
 
 
-def informative_rows(Z: np.ndarray, t: np.ndarray, count: int) -> np.ndarray:
+def informative_rows(Z: np.ndarray, t: np.ndarray, count: int, neighbours: bool) -> np.ndarray:
     """At most `count` rows to learn hyperparameters from.
 
     Repeats of a point and its value would pass for proof of smoothness, so one of them is kept. Of a large
-    design, a few are scattered and most are neighbours, since only those can show a short length scale.
+    design, a few are scattered and most may be `neighbours`, since only those can show a short length scale.
     """
     rng = np.random.default_rng(0)
     cells = np.rint(np.column_stack([Z, t]) * 317).astype(np.int64)
     rows = np.sort(np.unique(cells @ rng.integers(1 << 40, size=cells.shape[1]), return_index=True)[1])
     if len(rows) <= count:
         return rows
+    if not neighbours:
+        return rng.permutation(rows)[:count]
     scattered, rest = np.split(rng.permutation(rows), [count // 8])
     # Off the centre, where every input would be at its most typical.
     distances = np.sum((Z[rest] - Z[scattered[0]] / 2) ** 2, axis=1).astype(np.float32)

@@ -13,6 +13,7 @@ from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
 from metaeval_hydra.surrogates.scaled import Scaled
 
 ROWS = 128  # of a covariance matrix, built at a time
+MOST_SURPRISE = 1e4  # it is usually below 10
 
 
 def factorise(covariance: Covariance, p: np.ndarray, points: list[np.ndarray]) -> np.ndarray:
@@ -79,6 +80,14 @@ class ProcessModel(Scaled):
         mean = super().predict(X)
         return (mean, self.y_scale_ * self._std(self._standardised(X))) if return_std else mean
 
+    def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
+        # Neighbours from a calm patch give a model too smooth for the rest, where it swings wildly.
+        if self._fit_on_subset(Z, t, neighbours=True) > MOST_SURPRISE:
+            self._fit_on_subset(Z, t, neighbours=False)
+
+    def _fit_on_subset(self, Z: np.ndarray, t: np.ndarray, neighbours: bool) -> float:
+        raise NotImplementedError
+
     def _predict(self, Z: np.ndarray) -> np.ndarray:
         return self._process.mean(Z)
 
@@ -88,7 +97,8 @@ class ProcessModel(Scaled):
     def _covariance(self) -> Covariance:
         raise NotImplementedError
 
-    def _condition(self, learnt: Likelihood, t: np.ndarray) -> None:
+    def _condition(self, learnt: Likelihood, t: np.ndarray) -> float:
+        """Returns the surprise: the whole design's amplitude over that of the rows learnt from."""
         fit = learnt.solution
         if len(fit.weights) < len(t):
             factor = factorise(learnt.covariance, learnt.p, learnt.covariance.embed(self.points_))
@@ -97,6 +107,7 @@ class ProcessModel(Scaled):
         # Repeated points shrink the whole design's amplitude, and a calm patch shrinks the subset's.
         self.amplitude_ = max(fit.amplitude, learnt.solution.amplitude)
         self._load({})
+        return fit.amplitude / learnt.solution.amplitude
 
     def _load(self, state: dict[str, Any]) -> None:
         super()._load(state)
