@@ -1,7 +1,5 @@
 """One call of a user's function or command. These run in a worker, which holds the time limit."""
 
-import importlib
-import importlib.util
 import inspect
 import json
 import os
@@ -11,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -37,9 +36,10 @@ class Point(np.ndarray):
 class Function:
     file: Path
     name: str
+    source: bytes  # as it was hashed, whatever has happened to the file since
 
     def __call__(self, inputs: dict[str, Any], folder: Path | None = None) -> Outputs:
-        function, by_name = _loaded(self.file, self.name, tuple(inputs))
+        function, by_name = _loaded(self.file, self.name, self.source, tuple(inputs))
         if by_name:
             return _outputs(function(**inputs))
         has_text = any(isinstance(value, str) for value in inputs.values())
@@ -49,16 +49,12 @@ class Function:
 
 
 @cache
-def _loaded(file: Path, name: str, inputs: tuple[str, ...]) -> tuple[Callable[..., Any], bool]:
+def _loaded(file: Path, name: str, source: bytes, inputs: tuple[str, ...]) -> tuple[Callable[..., Any], bool]:
     """The function, and whether its parameters are the inputs' names."""
-    if file.exists():
-        sys.path.insert(0, str(file.parent))
-        spec = importlib.util.spec_from_file_location(f"metaeval_user_{file.stem}", file)
-        assert spec and spec.loader
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-    else:  # a logged model brings its own copy
-        module = importlib.import_module(file.stem)
+    sys.path.insert(0, str(file.parent))
+    module = sys.modules[f"metaeval_user_{file.stem}"] = ModuleType(f"metaeval_user_{file.stem}")
+    module.__file__ = str(file)
+    exec(compile(source, file, "exec"), vars(module))
     function = getattr(module, name)
     try:
         inspect.signature(function).bind(**dict.fromkeys(inputs))

@@ -14,9 +14,11 @@ from metaeval_hydra.simulators.calls import VALUE, Function
 class Direct(Problem):
     """Logged models name this class by its path, and hold only these plain arguments."""
 
-    def __init__(self, file: str, name: str, inputs: dict[str, Any], target: str, maximise: bool) -> None:
-        self._arguments = file, name, inputs, target, maximise
-        function = Function(Path(file), name)
+    def __init__(
+        self, file: str, name: str, source: bytes, inputs: dict[str, Any], target: str, maximise: bool
+    ) -> None:
+        self._arguments = file, name, source, inputs, target, maximise
+        function = Function(Path(file), name, source)
         space = Space(tuple(parse_input(str(key), entry) for key, entry in inputs.items()))
 
         def f(x: np.ndarray) -> float:

@@ -65,7 +65,7 @@ def _program(kind: str, entry: Any, home: Path) -> Function | Command:
             raise InputError(f"Write the function as FILE.py:NAME, such as solve.py:mass, not {entry!r}.")
         if not (home / file).is_file():
             raise InputError(f"There is no file {home / file}. Paths are relative to the problem file.")
-        return Function(home / file, name)
+        return Function(home / file, name, (home / file).read_bytes())
     if not isinstance(entry, list) or not entry:
         raise InputError(
             "Write the command as a list of words, such as [python, solve.py]. No shell runs it."

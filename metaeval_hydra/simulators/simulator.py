@@ -129,7 +129,7 @@ class Simulator(Problem):
     def unrecorded(self) -> Problem:
         program, inputs = self.programs.by_fidelity["high"], self.description.entries["inputs"]
         assert isinstance(program, calls.Function)
-        return Direct(str(program.file), program.name, inputs, self.target, self.maximise)
+        return Direct(str(program.file), program.name, program.source, inputs, self.target, self.maximise)
 
     def continued_design(self, name: str, U: np.ndarray) -> np.ndarray:
         name = f"{name}-{usercode.digest({'': repr(self.space).encode()})}"

@@ -27,10 +27,10 @@ class Kriging(ProcessModel):
         self.min_nugget = min_nugget
         self.subset = subset
 
-    def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
+    def _fit_on_subset(self, Z: np.ndarray, t: np.ndarray, neighbours: bool) -> float:
         self.points_ = Z
-        rows = informative_rows(Z, t, whole("subset", self.subset, 8))
-        self._condition(self._learn(Z[rows], Targets(t[rows, None])), t)
+        rows = informative_rows(Z, t, whole("subset", self.subset, 8), neighbours)
+        return self._condition(self._learn(Z[rows], Targets(t[rows, None])), t)
 
     def _learn(self, Z: np.ndarray, targets: Targets) -> Likelihood:
         covariance = self._covariance()
