@@ -10,6 +10,7 @@ from support import ROOT
 
 from metaeval_hydra import make_benchmark
 from metaeval_hydra.surrogates.stored import FORMAT
+from metaeval_hydra.tables import read_table
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
@@ -26,7 +27,7 @@ def test_an_earlier_store_opens(version, folder, cli):
     assert cli("report", "only=tables").out.startswith("Runs: 10 finished")
 
     cli("export", "problem=p.yaml", "out=calls.csv")
-    calls = pd.read_csv("calls.csv", float_precision="round_trip")
+    calls = read_table("calls.csv")
     assert len(calls) >= 9 and calls["y"].tolist() == pytest.approx(
         (calls["x"] - 0.3) ** 2 + (calls["kind"] == "b")
     )
