@@ -1,7 +1,7 @@
 """Paper 1's study beside the stock recipe, on one core: the same designs, folds, trees and population.
 
 Each of the nine sizes is a ninth of the grid, so it is sampled apart and weighs a ninth. The stock GP takes
-minutes at the largest sizes, where it gets fewer cells. The whole takes about ten minutes.
+minutes at the largest sizes, where it gets fewer cells. The whole takes about 15 minutes.
 """
 
 from pathlib import Path

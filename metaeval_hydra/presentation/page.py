@@ -28,10 +28,10 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; max-width: 70rem; m
 h2 { margin-top: 2.2rem; font-size: 1.2rem } p { max-width: 50rem } img { max-width: 100% }
 .lead { font-size: 1.1rem; background: #eef5fa; border-left: 4px solid #0072b2; padding: .7rem 1rem }
 nav { columns: 3 16rem; font-size: .9rem } nav a { display: block; color: #0072b2; text-decoration: none }
-.table { overflow: auto; max-height: 42rem; margin: 1rem 0 }
+.table { overflow-x: auto; margin: 1rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }
 th, td { padding: .25rem .7rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e3e3e3 }
-th { border-bottom: 2px solid #444; background: white; position: sticky; top: 0 } .number { text-align: right }
+th { border-bottom: 2px solid #444 } .number { text-align: right }
 </style></head><body>
 <h1>{{ title }}</h1>
 {% if lead %}<p class="lead">{{ lead }}</p>{% endif %}
