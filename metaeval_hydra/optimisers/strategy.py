@@ -12,6 +12,7 @@ class Strategy(CMAEvolutionStrategy):
     time on records of single points, which we do not need.
     """
 
+    mean: np.ndarray
     pc: np.ndarray
 
     def __init__(self, start: np.ndarray, sigma: float, population: int, rng: np.random.Generator) -> None:
