@@ -87,7 +87,6 @@ def test_overlong_and_failed_trials_are_marked():
     assert states == {"fine": "complete", "slow": "overlong", "broken": "failed"}
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_huge_c_is_capped():
     settings = {"model.search_space": {"C": [1e9]}, "tune.trials": 2, "tune.designs": 1}
     result = evaluate(make_benchmark("rastrigin"), "svr", tune="delta_f", settings=settings)

@@ -60,7 +60,7 @@ def _tree_fails(frame: pd.DataFrame) -> Checks:
     yield "R²", value, value < 0.5
 
 
-@claim("A single tree is the fastest.", "Each other model's mean fit takes more than 1 times the tree's.")
+@claim("A single tree is the fastest.", "Another model's mean fit time over the tree's is above 1.")
 def _tree_is_fastest(frame: pd.DataFrame) -> Checks:
     seconds = frame.groupby("model")["fit_seconds"].mean()
     for model, ratio in (seconds.drop("dt") / seconds["dt"]).items():
