@@ -10,7 +10,7 @@ from metaeval_hydra.errors import InputError, flag, number, whole
 from metaeval_hydra.optimisers.objective import Objective
 from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
 from metaeval_hydra.optimisers.screen import Screen, feasible_first
-from metaeval_hydra.optimisers.strategy import Strategy
+from metaeval_hydra.optimisers.strategy import Strategy, usual_population
 from metaeval_hydra.surrogates import Surrogate
 
 
@@ -36,7 +36,7 @@ class Assisted(Optimiser):
         return super().sizes(dims, n_samples, budget)
 
     def _populations(self, dims: int) -> tuple[int, int]:
-        kept = 4 + int(3 * math.log(dims)) if self.population is None else self.population
+        kept = usual_population(dims) if self.population is None else self.population
         whole("optimiser.population", kept, 3, 10_000)
         drawn = 2 * kept if self.lambda_pre is None else self.lambda_pre
         if whole("optimiser.lambda_pre", drawn, 1, 100_000) < kept:

@@ -1,6 +1,5 @@
 """pycma's own CMA-ES and lq-CMA-ES on the true function, restarted with a doubled population."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
@@ -11,6 +10,7 @@ from metaeval_hydra.errors import number
 from metaeval_hydra.optimisers.objective import Objective
 from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
 from metaeval_hydra.optimisers.pycma import CMAEvolutionStrategy, SurrogatePopulation, quiet_options
+from metaeval_hydra.optimisers.strategy import usual_population
 from metaeval_hydra.surrogates import Surrogate
 
 Fitness = Callable[[np.ndarray], np.ndarray]
@@ -37,7 +37,7 @@ class PlainCMA(Optimiser):
         dims = max(2, objective.dims)
         start = np.resize(objective.X[objective.best()], dims)
         for restarts in count():
-            population = (4 + int(3 * math.log(dims))) * 2 ** min(restarts, 8)
+            population = usual_population(dims) * 2 ** min(restarts, 8)
             options = {"bounds": [-1, 1], "popsize": population} | quiet_options(rng)
             self._descend(CMAEvolutionStrategy(start, self.sigma, options), fitness)
             start = rng.uniform(-1, 1, dims)

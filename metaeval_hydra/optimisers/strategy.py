@@ -5,6 +5,11 @@ import numpy as np
 from metaeval_hydra.optimisers.pycma import CMAEvolutionStrategy, quiet_options
 
 
+def usual_population(dims: int) -> int:
+    """λ = 4 + ⌊3 ln d⌋."""
+    return 4 + int(3 * np.log(dims))
+
+
 class Strategy(CMAEvolutionStrategy):
     """The papers' algorithm: no active update, and no mirrored samples.
 

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.stats import spearmanr
 
 from metaeval_hydra.optimisers.adaptive.domain import Domain
-from metaeval_hydra.optimisers.strategy import Strategy
+from metaeval_hydra.optimisers.strategy import Strategy, usual_population
 
 APART = 0.03  # minima nearer than this in every coordinate are one basin
 GRADIENT_STEP, CURVATURE_STEP = 1e-5, 0.25
@@ -41,7 +41,7 @@ class Scout:
         self.tried = np.empty(0, dtype=bool)
         self.minima: list[tuple[float, np.ndarray]] = []
         self.offered: list[np.ndarray] = []
-        self.limit, self.population = 0.0, 4 + int(3 * np.log(self.dims))
+        self.limit, self.population = 0.0, usual_population(self.dims)
         self.lowest: tuple[float, np.ndarray] | None = None
 
     def explore(self) -> None:
