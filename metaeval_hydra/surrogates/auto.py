@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from metaeval_hydra.errors import number
-from metaeval_hydra.surrogates.covariance import Covariance, Part, Prior
+from metaeval_hydra.surrogates.covariance import Covariance, Part, Points, Prior
 from metaeval_hydra.surrogates.likelihood import Likelihood, informative_rows
 from metaeval_hydra.surrogates.newton import maximise
 from metaeval_hydra.surrogates.parts import WAVES, Basis, Curves, Funnel, Interactions, SquaredExponential
@@ -57,10 +57,10 @@ class Auto(ProcessModel):
             parts.append(Funnel(dims, *funnel))
         return Covariance(parts, Prior("nugget", -6, 5, -22, 3))
 
-    def _predict(self, Z: np.ndarray) -> np.ndarray:
-        mean, warp = self._process.mean(Z), Warp(*self.warp_)
+    def _mean(self, Z: np.ndarray, new: Points) -> np.ndarray:
+        mean, warp = self._process.mean(new), Warp(*self.warp_)
         if self.caution:
-            mean = self._guarded(Z, mean)
+            mean = self._guarded(new, mean)
         # A warp keeps the median but not the mean, so average over a typical error either way.
         values = (warp.backward(mean - self.error_) + warp.backward(mean + self.error_)) / 2
         if self.caution:
@@ -68,15 +68,15 @@ class Auto(ProcessModel):
             values[is_best] = np.minimum(values[is_best], warp.least)
         return values
 
-    def _guarded(self, Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    def _guarded(self, new: Points, mean: np.ndarray) -> np.ndarray:
         """On the warped scale, where the best sample is 0."""
-        doubt = super()._std(Z) if len(self.points_) <= FEW else 0.0
+        doubt = super()._std(new) if len(self.points_) <= FEW else 0.0
         bound = mean + self.caution * (doubt + self.error_)
         # Above 0 only a tenth of the bound counts: enough to guide a search, too little to cost accuracy.
         return np.maximum(mean, np.minimum(bound, bound / 10))
 
-    def _std(self, Z: np.ndarray) -> np.ndarray:
-        mean, std, warp = self._process.mean(Z), super()._std(Z), Warp(*self.warp_)
+    def _std(self, new: Points) -> np.ndarray:
+        mean, std, warp = self._process.mean(new), super()._std(new), Warp(*self.warp_)
         return (warp.backward(mean + std) - warp.backward(mean - std)) / 2
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 Function = Callable[[np.ndarray], np.ndarray]
+Points = list[np.ndarray]  # the same points, as each part embeds them
 Slopes = tuple[np.ndarray, np.ndarray]  # for each hyperparameter i, the column K_i α and the trace of P K_i
 
 
@@ -50,14 +51,14 @@ class Covariance:
         edges = np.cumsum([0] + [len(part.priors) for part in parts])
         self.parts, self._slices = parts, list(map(slice, edges[:-1], edges[1:]))
 
-    def embed(self, Z: np.ndarray) -> list[np.ndarray]:
+    def embed(self, Z: np.ndarray) -> Points:
         return [part.embed(Z) for part in self.parts]
 
     def each(self, p: np.ndarray, *others: list) -> zip:
         """Each part with its hyperparameters and its entries of `others`."""
         return zip(self.parts, [p[own] for own in self._slices], *others, strict=True)
 
-    def matrix(self, p: np.ndarray, A: list[np.ndarray], B: list[np.ndarray]) -> np.ndarray:
+    def matrix(self, p: np.ndarray, A: Points, B: Points) -> np.ndarray:
         """Without the nugget."""
         matrices = (part.matrix(own, a, b) for part, own, a, b in self.each(p, A, B))
         total = next(matrices)

@@ -11,7 +11,7 @@ Profile = Callable[[np.ndarray], np.ndarray]  # of −r²; it overwrites its arg
 
 def gaussian(minus_r2: np.ndarray) -> np.ndarray:
     """exp(−r²). The floor keeps exp, and products of the result, off the slow subnormal numbers."""
-    return np.exp(np.maximum(minus_r2, -60.0, out=minus_r2), out=minus_r2)
+    return np.exp(minus_r2.clip(-60.0, np.inf, out=minus_r2), out=minus_r2)
 
 
 def multiquadric(minus_r2: np.ndarray) -> np.ndarray:

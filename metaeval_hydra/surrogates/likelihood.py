@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
 
-from metaeval_hydra.surrogates.covariance import Covariance
+from metaeval_hydra.surrogates.covariance import Covariance, Points
 
 
 class Targets(NamedTuple):
@@ -45,9 +45,7 @@ class Likelihood:
     `cost` is its negative logarithm, and is infinite where the matrix is singular to rounding.
     """
 
-    def __init__(
-        self, covariance: Covariance, points: list[np.ndarray], targets: Targets, p: np.ndarray
-    ) -> None:
+    def __init__(self, covariance: Covariance, points: Points, targets: Targets, p: np.ndarray) -> None:
         self.covariance, self.points, self.targets, self.p = covariance, points, targets, p
         self._matrices = [part.matrix(own, A, A) for part, own, A in covariance.each(p, points)]
         K = self._matrices[0].copy()

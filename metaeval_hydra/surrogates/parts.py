@@ -55,7 +55,10 @@ class Basis(Part):
     def matrix(self, p: np.ndarray, A: np.ndarray, B: np.ndarray) -> np.ndarray:
         spreads = np.exp(self.loadings @ p / 2)
         left = A * spreads
-        return left @ left.T if A is B else (left * spreads) @ B.T  # BLAS halves the symmetric product
+        if A is not B:
+            return (left * spreads) @ B.T
+        # NumPy halves a product with the array itself, but mirrors the result so slowly that only a wide one gains.
+        return (left if left.shape[1] > len(left) else left.copy("K")) @ left.T
 
     def diagonal(self, p: np.ndarray, A: np.ndarray) -> np.ndarray:
         return A**2 @ np.exp(self.loadings @ p)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from metaeval_hydra.surrogates.covariance import Covariance
+from metaeval_hydra.surrogates.covariance import Covariance, Points
 from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
 from metaeval_hydra.surrogates.scaled import Scaled
 
@@ -16,7 +16,7 @@ ROWS = 128  # of a covariance matrix, built at a time
 MOST_SURPRISE = 1e4  # it is usually below 10
 
 
-def factorise(covariance: Covariance, p: np.ndarray, points: list[np.ndarray]) -> np.ndarray:
+def factorise(covariance: Covariance, p: np.ndarray, points: Points) -> np.ndarray:
     """The lower Cholesky factor. The nugget grows if rounding leaves the matrix singular."""
     n = len(points[0])
     K = np.zeros((n, n))
@@ -40,16 +40,17 @@ class Process:
         self.covariance, self.p, self.level, self.points = covariance, p, level, covariance.embed(Z)
         self._sums = [part.weighted_sum(own, A, weights) for part, own, A in covariance.each(p, self.points)]
 
-    def mean(self, Z: np.ndarray) -> np.ndarray:
-        terms = (total(A) for total, A in zip(self._sums, self.covariance.embed(Z), strict=True))
-        return sum(terms, np.full(len(Z), self.level))
+    def mean(self, new: Points) -> np.ndarray:
+        terms = (total(A) for total, A in zip(self._sums, new, strict=True))
+        return sum(terms, np.full(len(new[0]), self.level))
 
-    def variance(self, Z: np.ndarray) -> np.ndarray:
+    def variance(self, new: Points) -> np.ndarray:
         """Of a new observation, so with the nugget and the error of the level, for an amplitude of 1."""
-        return np.concatenate([self._variance(Z[start : start + 1024]) for start in range(0, len(Z), 1024)])
+        blocks = ([A[start : start + 1024] for A in new] for start in range(0, len(new[0]), 1024))
+        return np.concatenate([self._variance(block) for block in blocks])
 
-    def _variance(self, Z: np.ndarray) -> np.ndarray:
-        (inverse, ones), new = self._whitener, self.covariance.embed(Z)
+    def _variance(self, new: Points) -> np.ndarray:
+        inverse, ones = self._whitener
         cross = self.covariance.matrix(self.p, new, self.points)
         white = dtrmm(1.0, inverse, cross.T, lower=1, overwrite_b=1)
         prior = sum(part.diagonal(own, A) for part, own, A in self.covariance.each(self.p, new))
@@ -77,8 +78,10 @@ class ProcessModel(Scaled):
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The standard deviation is that of a new observation, so it includes the nugget."""
-        mean = super().predict(X)
-        return (mean, self.y_scale_ * self._std(self._standardised(X))) if return_std else mean
+        Z = self._standardised(X)
+        new = self._process.covariance.embed(Z)
+        mean = self.y_mean_ + self.y_scale_ * self._mean(Z, new)
+        return (mean, self.y_scale_ * self._std(new)) if return_std else mean
 
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
         # Neighbours from a calm patch give a model too smooth for the rest, where it swings wildly.
@@ -88,11 +91,11 @@ class ProcessModel(Scaled):
     def _fit_on_subset(self, Z: np.ndarray, t: np.ndarray, neighbours: bool) -> float:
         raise NotImplementedError
 
-    def _predict(self, Z: np.ndarray) -> np.ndarray:
-        return self._process.mean(Z)
+    def _mean(self, Z: np.ndarray, new: Points) -> np.ndarray:
+        return self._process.mean(new)
 
-    def _std(self, Z: np.ndarray) -> np.ndarray:
-        return np.sqrt(self.amplitude_ * self._process.variance(Z))
+    def _std(self, new: Points) -> np.ndarray:
+        return np.sqrt(self.amplitude_ * self._process.variance(new))
 
     def _covariance(self) -> Covariance:
         raise NotImplementedError

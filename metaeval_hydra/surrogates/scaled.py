@@ -15,8 +15,12 @@ class Scaled(RegressorMixin, Stored):
 
     STATE: ClassVar[tuple[str, ...]] = ("x_mean_", "x_factor_", "y_mean_", "y_scale_")
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        points, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+    def fit(self, X: Any, y: Any) -> Self:
+        is_clean = _is_clean(X, 2) and _is_clean(y, 1) and np.shape(X)[:1] == np.shape(y)
+        if is_clean:
+            self.__dict__.pop("feature_names_in_", None)
+        points, values = (X, y) if is_clean else validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        self.n_features_in_ = points.shape[1]
         self.x_mean_, spread = centre_and_spread(points)
         self.x_factor_ = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
         self.y_mean_, self.y_scale_ = map(float, centre_and_spread(values.astype(np.float64)))
@@ -48,9 +52,13 @@ def centre_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def checked_points(model: Any, X: Any) -> np.ndarray:
-    # scikit-learn's checks take longer than predicting a population, so a clean array skips them.
-    is_matrix = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and len(X) > 0
-    if is_matrix and X.shape[1] == getattr(model, "n_features_in_", None) and np.isfinite(X).all():
+    if _is_clean(X, 2) and X.shape[1] == getattr(model, "n_features_in_", None):
         return X
     check_is_fitted(model)
     return validate_data(model, X, dtype=np.float64, reset=False)
+
+
+def _is_clean(array: Any, axes: int) -> bool:
+    """scikit-learn's checks take longer than a small fit or a prediction, so such an array skips them."""
+    is_plain = type(array) is np.ndarray and array.dtype == np.float64 and array.ndim == axes
+    return is_plain and array.size > 0 and bool(np.isfinite(array).all())

@@ -25,8 +25,7 @@ class SupportVectors(Radial):
 
     def _fit(self, Z: np.ndarray, t: np.ndarray) -> None:
         gamma = self.gamma / self._live_inputs
-        machine = SVR(C=self.C, epsilon=self.epsilon, gamma=gamma, max_iter=self.max_passes * len(t)).fit(
-            Z, t
-        )
+        machine = SVR(C=self.C, epsilon=self.epsilon, gamma=gamma, max_iter=self.max_passes * len(t))
+        machine.fit(Z, t)
         stretch = float(np.sqrt(gamma))
         self._set(stretch, machine.support_vectors_ * stretch, machine.dual_coef_[0], machine.intercept_[0])

@@ -19,18 +19,18 @@ class _Trees(Scaled):
         rng = check_random_state(self.random_state)
         grower = DecisionTreeRegressor(random_state=rng, **settings)
         points, values, n = np.asfortranarray(Z, dtype=np.float32), np.rint(t / GRID) * GRID, len(t)
-        self._trees = []
-        for index in range(count):
-            weights = np.bincount(rng.randint(n, size=n), minlength=n).astype(float) if bootstrap else None
-            with config_context(skip_parameter_validation=index > 0, assume_finite=True):
-                self._trees.append(grower.fit(points, values, weights, check_input=False).tree_)
 
-    def _each(self, Z: np.ndarray) -> np.ndarray:
-        points = np.ascontiguousarray(Z, dtype=np.float32)
-        return np.array([tree.predict(points)[:, 0] for tree in self._trees])
+        def tree() -> Any:
+            weights = np.bincount(rng.randint(n, size=n), minlength=n).astype(float) if bootstrap else None
+            return grower.fit(points, values, weights, check_input=False).tree_
+
+        self._trees = [tree()]  # this one checks the settings
+        with config_context(skip_parameter_validation=True, assume_finite=True):
+            self._trees += [tree() for _ in range(count - 1)]
 
     def _predict(self, Z: np.ndarray) -> np.ndarray:
-        return self._each(Z).mean(0)
+        points = np.ascontiguousarray(Z, dtype=np.float32)
+        return np.array([tree.predict(points)[:, 0] for tree in self._trees]).mean(0)
 
     def _state(self) -> dict[str, Any]:
         """Nodes in depth-first order: the feature (negative at a leaf), the threshold or the leaf's value,
