@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from metaeval_hydra import config
 from metaeval_hydra.catalogue import Config, flattened, option, replaced
 from metaeval_hydra.errors import InputError, one_of, whole
 from metaeval_hydra.evaluation import Result
 from metaeval_hydra.problems.problem import Problem
+from metaeval_hydra.threads import one_thread
 
 
 def make_benchmark(name: str, dims: int | None = None, **settings: Any) -> Problem:
@@ -62,8 +61,7 @@ def evaluate(
         grows=n_samples is None,
         known=config.known_results(nodes["optimiser"], problem),
     )
-    # The number of threads changes the last digits, and a sweep's workers have one each.
-    with threadpool_limits(1):
+    with one_thread():
         return parts.run(setup)
 
 

@@ -1,7 +1,6 @@
 """A child process that calls functions, can be stopped at a time limit, and never outlives its parent."""
 
 import contextlib
-import json
 import os
 import pickle
 import queue
@@ -18,9 +17,7 @@ from typing import IO, Any
 import cloudpickle
 
 from metaeval_hydra.errors import InputError
-
-_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_USERS_SETTINGS = "METAEVAL_THREAD_SETTINGS"
+from metaeval_hydra.threads import child_environment
 
 
 class WorkerLost(Exception):
@@ -43,7 +40,7 @@ class Worker:
             [sys.executable, "-P", "-c", program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_environment(self.one_thread),
+            env=child_environment(self.one_thread),
             start_new_session=True,  # so that Ctrl-C reaches only us, and one signal ends all its children
         )
         self._is_ready = self._is_closed = False
@@ -132,16 +129,6 @@ def _close_all(workers: list[Worker], lock: Any) -> None:
     with lock:
         for worker in workers:
             worker.close()
-
-
-def _environment(one_thread: bool) -> dict[str, str]:
-    """Our limit on threads is not meant for a user's simulator, so the user's own settings travel along."""
-    outside = json.loads(os.environ.get(_USERS_SETTINGS, "null"))
-    if outside is None:
-        outside = {name: os.environ[name] for name in _THREAD_SETTINGS if name in os.environ}
-    rest = {name: value for name, value in os.environ.items() if name not in _THREAD_SETTINGS}
-    threads = dict.fromkeys(_THREAD_SETTINGS, "1") if one_thread else outside
-    return rest | threads | {_USERS_SETTINGS: json.dumps(outside)}
 
 
 def serve(preload: str) -> None:

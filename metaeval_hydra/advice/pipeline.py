@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from metaeval_hydra.advice.assessment import Assessment, Repeats, assess, repeated_folds
 from metaeval_hydra.advice.batch import Batch, fill_space, search_points
@@ -25,6 +24,7 @@ from metaeval_hydra.config import MAX_SEED
 from metaeval_hydra.errors import InputError, whole
 from metaeval_hydra.seeds import stream
 from metaeval_hydra.surrogates import ByColumns, Surrogate
+from metaeval_hydra.threads import one_thread
 
 MAX_SUGGESTIONS = 100
 
@@ -65,7 +65,7 @@ def recommend(
     request = make_request(frame, problem, given | {"failed_value": failed_value, "low": low, "group": group})
     candidates = make_candidates(models, config_dir)
     notes: list[str] = []
-    with threadpool_limits(1):  # the number of threads changes the last digits
+    with one_thread():
         dataset = make_dataset(frame, request, notes)
         advice = _advise(dataset, candidates, count, seed, notes, progress)
         if out is not None:
