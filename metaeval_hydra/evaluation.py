@@ -132,7 +132,7 @@ def _result(
 ) -> Result:
     assert outcome.surrogate is not None
     rows, y = outcome.reported, objective.y
-    best, best_sample = rows[int(y[rows].argmin())], y[objective.best(design_rows)]
+    best, best_sample = rows[int(y[rows].argmin())], y[objective.best(np.arange(design_rows))]
     measured |= outcome.metrics | {
         "f_best": problem.sign * y[best],
         "f_best_sample": problem.sign * best_sample,

@@ -11,6 +11,7 @@ from metaeval_hydra.config import build_optimiser
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.optimisers.pycma import quiet_options
 from metaeval_hydra.optimisers.strategy import Strategy
+from metaeval_hydra.surrogates import Multiquadric
 
 OPTIMISERS = options("optimiser")
 
@@ -108,3 +109,18 @@ def test_assisted_search_converges_and_beats_plain_cma(model):
         return np.median([run.metrics["delta_f_raw"] for run in runs])
 
     assert regret("csa_cma") < 1e-5 < regret("plain_cma")
+
+
+@pytest.mark.parametrize("optimiser", ["sa_cma", "csa_cma"])
+def test_a_long_search_learns_from_the_nearest_rows_only(optimiser):
+    sizes = []
+
+    class Watched(Multiquadric):
+        def fit(self, X, y):
+            sizes.append(len(X))
+            return super().fit(X, y)
+
+    problem, settings = make_benchmark("sphere", 3, shift=True), {"optimiser.max_rows": 40}
+    result = evaluate(problem, Watched(), optimiser=optimiser, budget=200, settings=settings)
+    assert max(sizes[:-1]) == 40 and sizes[-1] == 200  # the logged model takes every call
+    assert result.metrics["delta_f"] < 1e-8

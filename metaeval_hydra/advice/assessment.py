@@ -53,13 +53,12 @@ def assess(name: str, model: Any, region: Region, repeats: Repeats, seed: int) -
     data, started = region.data, time.perf_counter()
     first, fits = out_of_fold(model, data.U, data.y, repeats[0])
     fold_optima = [
-        region.minimise(fit.predict, region.best_row(~test), QUICK, stream(seed, "fold search", k))
+        region.minimise(fit.predict, region.ranked(~test)[0], QUICK, stream(seed, "fold search", k))
         for k, (fit, test) in enumerate(zip(fits, repeats[0], strict=True))
     ]
     predicted = [first, *(out_of_fold(model, data.U, data.y, folds)[0] for folds in repeats[1:])]
     surrogate = fitted(model, data.U, data.y)
-    start = region.best_row(np.ones(len(data.y), dtype=bool))
-    optimum = region.minimise(surrogate.predict, start, THOROUGH, stream(seed, "search"))
+    optimum = region.minimise(surrogate.predict, region.ranked()[0], THOROUGH, stream(seed, "search"))
     probes = stream(seed, "probes").uniform(-1, 1, (200, data.U.shape[1]))
     is_flat = bool(np.ptp(surrogate.predict(probes)) <= 1e-6 * np.ptp(data.y))
     seconds = time.perf_counter() - started

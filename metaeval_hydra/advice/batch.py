@@ -86,8 +86,8 @@ class Batch:
     def _scattered(self) -> np.ndarray:
         """Half over the whole box, and half round the best rows, where safe points are likeliest."""
         data, shape = self.region.data, (POOL, self.region.dims)
-        leaders = np.lexsort((data.y, ~data.feasible))[: max(5, len(data.y) // 10)]
-        centres = self.region.coordinates(data.U[self.rng.choice(leaders, POOL)])
+        leaders = self.region.ranked()[: max(5, len(data.y) // 10)]
+        centres = self.region.coordinates(self.rng.choice(leaders, POOL))
         steps = self.rng.standard_normal(shape) * self.rng.choice([0.03, 0.1, 0.3], (POOL, 1))
         return np.vstack([self.rng.uniform(-1, 1, shape), centres + steps]).clip(-1, 1)
 

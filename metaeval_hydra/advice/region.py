@@ -57,9 +57,9 @@ class Region:
         harmless = np.full(len(U), self.data.y.min())
         return self.screened(U, harmless) == harmless
 
-    def best_row(self, rows: np.ndarray) -> np.ndarray:
-        violation = self._archive.excess(self.data.margins[rows])
-        return self.data.U[rows][np.lexsort((self.data.y[rows], violation))[0]]
+    def ranked(self, among: np.ndarray | bool = True) -> np.ndarray:
+        """The points of the finished runs, or of those in a mask, best first."""
+        return self.data.U[self._archive.ranked(np.flatnonzero(np.broadcast_to(among, len(self.data.y))))]
 
     def minimise(
         self, score: Score, start: np.ndarray, search: SurrogateSearch, rng: np.random.Generator

@@ -16,13 +16,17 @@ from metaeval_hydra.surrogates import Surrogate
 
 @dataclass
 class Assisted(Optimiser):
-    """SA-CMA-ES. `population` is λ, by default 4 + ⌊3 ln d⌋, and `lambda_pre` is by default 2λ."""
+    """SA-CMA-ES. `population` is λ, by default 4 + ⌊3 ln d⌋, and `lambda_pre` is by default 2λ.
+
+    Of an archive with more than `max_rows` rows, the surrogate learns from those nearest to the search.
+    """
 
     g_int: int = 10
     population: int | None = None
     lambda_pre: int | None = None
     sigma: float = 0.5
     restart: bool = True
+    max_rows: int | None = None
 
     uses_model = True
 
@@ -30,6 +34,8 @@ class Assisted(Optimiser):
         whole("optimiser.g_int", self.g_int, 1, 1000)
         number("optimiser.sigma", self.sigma, 1e-9, 2)
         flag("optimiser.restart", self.restart)
+        if self.max_rows is not None:
+            whole("optimiser.max_rows", self.max_rows, 20)
 
     def sizes(self, dims: int, n_samples: int | None, budget: int | None) -> tuple[int, int]:
         self._populations(dims)
@@ -56,8 +62,9 @@ class Assisted(Optimiser):
         fitted_rows = 0
         for generation in count():
             if fitted_rows < len(objective.y):  # lines 5 and 6
-                surrogate = outcome.fit(model, *objective.training_data(model.co))
-                screen, fitted_rows = Screen(objective), len(objective.y)
+                among = self._nearest(objective, strategy.mean)
+                surrogate = outcome.fit(model, *objective.training_data(model.co, among))
+                screen, fitted_rows = Screen(objective, among), len(objective.y)
             X = strategy.sample(drawn)
             U = objective.snap(X)
             inputs = np.column_stack([U, objective.low(U)]) if model.co else U
@@ -73,6 +80,15 @@ class Assisted(Optimiser):
                     return
             if not strategy.has_collapsed(1e-9):
                 strategy.select(X, strategy.repaired_fitness(X, values))
+
+    def _nearest(self, objective: Objective, centre: np.ndarray) -> np.ndarray:
+        """A mask of the archive's successful rows, or of the `max_rows` nearest of them."""
+        among = objective.succeeded
+        rows = np.flatnonzero(among)
+        if self.max_rows is not None:
+            distances = ((objective.X[rows] - centre) ** 2).sum(1)
+            among[rows[np.argsort(distances, kind="stable")[self.max_rows :]]] = False
+        return among
 
 
 class CoAssisted(Assisted):

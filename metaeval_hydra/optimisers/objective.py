@@ -1,6 +1,7 @@
 """All that an optimiser may know of a problem: a budget of calls, and the archive of their results."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from metaeval_hydra.problems.problem import Observations, Problem
 
@@ -57,12 +58,12 @@ class Objective:
         self.margins = np.vstack([self.margins, seen.margins])
         self.low_evals_at = self.low_evals_at + [self.low_evals] * len(U)
 
-    def training_data(self, co: bool) -> tuple[np.ndarray, np.ndarray]:
-        """X and y of the calls that succeeded. For a co-surrogate, X ends in the low-fidelity value."""
+    def training_data(self, co: bool, among: np.ndarray | bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """X and y of the successful calls `among` a mask. For a co-surrogate, X ends in the low-fidelity value."""
         if co and len(self.y_low) < len(self.y):
             self.y_low = np.append(self.y_low, self.low(self.X[len(self.y_low) :]))
         X = np.column_stack([self.X, self.y_low[: len(self.y)]]) if co else self.X
-        rows = self.succeeded & ~np.isnan(X[:, -1])
+        rows = among & self.succeeded & ~np.isnan(X[:, -1])
         return X[rows], self.y[rows]
 
     @property
@@ -81,6 +82,11 @@ class Objective:
         spread = self.margins[self.succeeded].std(0)
         return (np.maximum(margins, 0) / np.where(spread > 0, spread, 1)).sum(1)
 
-    def best(self, rows: int | None = None) -> int:
-        """The best of the first `rows`: the lowest that meets the limits, or else the nearest to them."""
-        return int(np.lexsort((self.y[:rows], self.violation[:rows]))[0])
+    def ranked(self, rows: ArrayLike) -> np.ndarray:
+        """Best first: those that meet the limits by their value, then the rest by how near they come."""
+        rows = np.asarray(rows, dtype=int)
+        return rows[np.lexsort((self.y[rows], self.violation[rows]))]
+
+    def best(self, rows: ArrayLike | None = None) -> int:
+        """Of these rows, or of all."""
+        return int(self.ranked(np.arange(len(self.y)) if rows is None else rows)[0])

@@ -8,10 +8,12 @@ from metaeval_hydra.surrogates import Kriging
 
 
 class Screen:
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, among: np.ndarray | bool = True) -> None:
+        """The limits are learnt from the rows in the mask `among`."""
         self.objective, good = objective, objective.succeeded
         self.good, self.failed = objective.X[good], objective.X[~good]
-        self.limits = [Kriging().fit(self.good, margin) for margin in objective.margins[good].T]
+        rows = good & among
+        self.limits = [Kriging().fit(objective.X[rows], margin) for margin in objective.margins[rows].T]
 
     def __call__(self, U: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The predicted values, but worse than any of them where a call is expected to be of no use."""

@@ -57,7 +57,7 @@ class SurrogateSearch(Optimiser):
     def run(self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome) -> None:
         X, y = objective.training_data(co=False)
         outcome.surrogate = outcome.fit(model, X, y)
-        screen, violation = Screen(objective), objective.violation[objective.succeeded]
+        screen, fitted_rows = Screen(objective), np.flatnonzero(objective.succeeded)
         results = []
         for surrogate, rows in outcome.folds or [(outcome.surrogate, np.arange(len(y)))]:
 
@@ -65,7 +65,7 @@ class SurrogateSearch(Optimiser):
                 points = objective.snap(U)
                 return screen(points, surrogate.predict(points))
 
-            best = X[rows[np.lexsort((y[rows], violation[rows]))[0]]]
+            best = objective.X[objective.best(fitted_rows[rows])]
             start = best if self.start == "best" else rng.uniform(-1, 1, objective.dims)
             results.append(self.minimise(score, start, float(y.std()), rng))
         outcome.metrics["feasible_share"] = float(np.mean([found.feasible_share for found in results]))

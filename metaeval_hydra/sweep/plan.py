@@ -63,6 +63,7 @@ class _Planner:
         sources, hashes = self._once(self._code, nodes)
         if nodes["benchmark"].get("instance", 0) is None:
             nodes = replaced(nodes, "benchmark.instance", seed)
+        nodes = _without_idle_limit(nodes, budget)
         sizes = {"dims": parts.problem.dims, "n_samples": n_samples, "budget": budget, "seed": seed}
         grows = isinstance(parts.problem, Simulator) and config["n_samples"] is None
         resolved = {"choices": config["choices"]} | nodes | sizes | {"grows": grows}
@@ -99,6 +100,14 @@ def _most_calls(parts: objects.Parts, config: Config) -> tuple[int, int]:
     tuning, searches = parts.tuner.most_calls(setup) if parts.tuner else (0, 0)
     low = parts.optimiser.most_low_calls(problem.dims, setup.n_samples, setup.budget, problem.low_cost)
     return own + tuning, low * (1 + searches) if problem.low else 0
+
+
+def _without_idle_limit(nodes: Config, budget: int) -> Config:
+    """A limit on rows that the archive cannot pass has no effect, so it does not tell runs apart."""
+    optimiser = nodes["optimiser"]
+    if (optimiser.get("max_rows") or budget) < budget or optimiser.get("warm_start"):
+        return nodes
+    return nodes | {"optimiser": {key: value for key, value in optimiser.items() if key != "max_rows"}}
 
 
 def _nodes(nodes: Config) -> Config:

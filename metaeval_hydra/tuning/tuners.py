@@ -3,12 +3,14 @@
 import copy
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 from metaeval_hydra import evaluation
 from metaeval_hydra.errors import CombinationError, InputError, number, one_of, whole
@@ -50,7 +52,9 @@ class Tuner:
     def run(self, setup: Setup) -> Result:
         self._crew, self._seconds = Crew(Capped.__module__), 0.0
         try:
-            result = self._run(setup)
+            # The chosen trial may be one that stopped at its limit of iterations, and is tagged so.
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                result = self._run(setup)
         finally:
             self._crew.close()
         result.metrics["tuning_seconds"] = self._seconds

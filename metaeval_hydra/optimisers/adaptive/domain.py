@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from metaeval_hydra.optimisers.objective import Objective
@@ -36,19 +37,14 @@ class Domain:
             self.objective.high(fresh)
         return list(range(before, len(self.objective.y)))
 
-    def ranked(self, rows: np.ndarray | list[int]) -> np.ndarray:
-        rows = np.asarray(rows, dtype=int)
-        return rows[np.lexsort((self.objective.y[rows], self.objective.violation[rows]))]
-
-    def best(self, rows: list[int]) -> int:
-        return int(self.ranked(rows)[0])
-
     def thinned(self, gap: float) -> list[int]:
         """Successful rows, best first, without those within `gap` of a better one in every coordinate."""
-        X, rows, kept = self.objective.X, self.ranked(np.flatnonzero(self.objective.succeeded)), []
-        while len(rows):
-            kept.append(int(rows[0]))
-            rows = rows[np.abs(X[rows] - X[rows[0]]).max(1) > gap]
+        X, is_left, kept = self.objective.X, self.objective.succeeded, []
+        tree = KDTree(X)
+        for row in self.objective.ranked(np.flatnonzero(is_left)).tolist():
+            if is_left[row]:
+                kept.append(row)
+                is_left[tree.query_ball_point(X[row], gap, p=np.inf)] = False
         return kept
 
     def spread(self) -> float:

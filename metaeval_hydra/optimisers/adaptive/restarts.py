@@ -73,7 +73,7 @@ class Restarts:
         before = self.leader.best
         search.run(self.outcome, FIRST_PRECISION, self.ends)
         self.ends.append(search.best)
-        if self.domain.best([before, search.best]) == before:
+        if self.objective.best([before, search.best]) == before:
             return False
         self.leader = search
         gain = self.objective.y[before] - self.objective.y[search.best]
@@ -107,7 +107,7 @@ class Restarts:
     def _guided(self, rows: list[int]) -> Search | None:
         if not rows or not self.scout:
             return None
-        curvature = self.scout.curvature(self.objective.X[self.domain.best(rows)])
+        curvature = self.scout.curvature(self.objective.X[self.objective.best(rows)])
         return self._search(rows, NARROW, Kernel(curvature))
 
     def _scouted(self) -> Search | None:

@@ -23,7 +23,7 @@ class Search:
     def __init__(self, domain: Domain, rows: list[int], radius: float, kernel: Kernel) -> None:
         self.domain, self.objective, self.dims = domain, domain.objective, domain.dims
         self.rows, self.radius, self.kernel = list(rows), radius, kernel
-        self.best = domain.best(rows)
+        self.best = self.objective.best(rows)
         # Enough points for a full quadratic, and a few layers more. Noise needs more to average out.
         window = (self.dims + 1) * (self.dims + 8) // 2 * (3 if kernel.noisy else 1)
         self.window = min(window, max(MAX_WINDOW, 3 * self.dims))
@@ -60,7 +60,7 @@ class Search:
 
     def _follows(self, rivals: Sequence[int], reach: np.ndarray) -> bool:
         near = np.linalg.norm(self.objective.X[list(rivals)] - self.centre, axis=1) < reach
-        return self.domain.best([self.best, *compress(rivals, near)]) != self.best
+        return self.objective.best([self.best, *compress(rivals, near)]) != self.best
 
     def advance(self, outcome: Outcome) -> float | None:
         """Make one call, and return the gain that it promised. None if there is nothing new to call."""
@@ -98,9 +98,8 @@ class Search:
         sizes, axes = np.linalg.eigh(Z.T @ Z)
         # Rounding noise would decide the axes of a null space, so they are turned at random.
         unseen = axes[:, sizes < 1e-2]
-        steps = np.linalg.qr(unseen @ unseen.T @ self.domain.rng.normal(size=unseen.shape))[
-            0
-        ].T @ np.linalg.inv(whiten)
+        turned = np.linalg.qr(unseen @ unseen.T @ self.domain.rng.normal(size=unseen.shape))[0]
+        steps = turned.T @ np.linalg.inv(whiten)
         ahead, behind = (np.maximum(np.abs(self.centre + way * steps) - 1, 0).sum(1) for way in (1, -1))
         way = np.where(ahead <= behind, 1, -1)
         self._call(self.centre + way[:, None] * steps)
@@ -108,7 +107,7 @@ class Search:
     def _call(self, U: np.ndarray) -> None:
         rows = self.domain.call(U)
         self.rows += rows
-        self.best = self.domain.best([self.best, *rows])
+        self.best = self.objective.best([self.best, *rows])
 
     def _nearest(self, succeeded: bool) -> np.ndarray:
         rows = np.array(self.rows)
