@@ -11,11 +11,11 @@ from metaeval_hydra.report.formats import markdown
 METAEVAL = [sys.executable, "-m", "metaeval_hydra"]
 
 
-def timed(work):
+def timed(work, clock=time.perf_counter):
     """Seconds, and what the work returned."""
-    started = time.perf_counter()
+    started = clock()
     value = work()
-    return time.perf_counter() - started, value
+    return clock() - started, value
 
 
 def command_seconds(words, folder):
