@@ -42,8 +42,11 @@ def flattened(node: Any, prefix: str = "") -> Config:
     """Nested settings under the dotted keys that the command line uses."""
     if not isinstance(node, dict):
         return {prefix: node}
-    pairs = (flattened(value, f"{prefix}.{key}" if prefix else str(key)) for key, value in node.items())
-    return {key: value for pair in pairs for key, value in pair.items()}
+    flat: Config = {}
+    for key, value in node.items():
+        name = f"{prefix}.{key}" if prefix else str(key)
+        flat |= flattened(value, name) if isinstance(value, dict) else {name: value}
+    return flat
 
 
 def replaced(node: Config, key: str, value: Any) -> Config:

@@ -19,7 +19,7 @@ from metaeval_hydra.problems.transforms import spread_points
 from metaeval_hydra.samplers import Sampler
 from metaeval_hydra.seeds import derive, stream
 from metaeval_hydra.surrogates import Exact, Surrogate
-from metaeval_hydra.validation import cross_validate
+from metaeval_hydra.validation import cross_validate, split
 
 MAX_ARCHIVE_FIT = 4096  # rows; past that, the final model of an archive takes the latest
 
@@ -70,8 +70,8 @@ def run(setup: Setup, choose: Choose | None = None) -> Result:
     def validate(X: np.ndarray, y: np.ndarray) -> dict[str, float]:
         if len(y) < FOLDS:
             return {}
-        rng, keep = stream("folds", setup.seed, len(y)), setup.optimiser.per_fold
-        validation = cross_validate(lambda X, y: model_for(X, y).fit(X, y), X, y, rng, keep)
+        folds, keep = split(len(y), stream("folds", setup.seed, len(y))), setup.optimiser.per_fold
+        validation = cross_validate(lambda X, y: model_for(X, y).fit(X, y), X, y, folds, keep)
         outcome.folds = validation.folds
         return validation.metrics
 

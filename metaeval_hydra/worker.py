@@ -1,6 +1,7 @@
 """A child process that calls functions, can be stopped at a time limit, and never outlives its parent."""
 
 import contextlib
+import gc
 import os
 import pickle
 import queue
@@ -97,11 +98,11 @@ class Crew:
         self._lock = threading.Lock()
         self.close = weakref.finalize(self, _close_all, self._all, self._lock)
 
-    def hire(self, count: int) -> None:
-        """Start workers ahead of their first call."""
+    def hire(self, total: int) -> None:
+        """Start workers ahead of their first call, until there are so many."""
         with self._lock:
             self._check_open()
-            for _ in range(count):
+            while len(self._all) < total:
                 self._all.append(Worker(self.preload, self.one_thread))
                 self._idle.put(self._all[-1])
 
@@ -111,7 +112,7 @@ class Crew:
             try:
                 worker = self._idle.get_nowait()
             except queue.Empty:
-                self.hire(1)
+                self.hire(len(self._all) + 1)
         try:
             return worker.call(function, *arguments, time_limit=time_limit)
         except WorkerLost:
@@ -138,7 +139,10 @@ def serve(preload: str) -> None:
     os.dup2(2, 1)
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
+    gc.disable()  # the libraries' objects last, so no collection need walk through them
     __import__(preload)
+    gc.freeze()
+    gc.enable()
     with contextlib.suppress(BrokenPipeError):
         _send(replies, True)
         while True:

@@ -85,6 +85,28 @@ def test_the_command_writes_its_files_and_tracks_each_model(tmp_path):
     python(tmp_path, "-c", LOAD)
 
 
+def test_a_users_model_is_composed_as_in_a_sweep(tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "config.yaml").write_text("defaults: [missing]")  # another program's
+    (tmp_path / "model/few trees.yaml").write_text(
+        "defaults: [rf, _self_]\nestimator:\n  n_estimators: 7\n  random_state: ${seed}"
+    )
+    (tmp_path / "model/svr.yaml").write_text("estimator: {_target_: sklearn.svm.NuSVR}")
+    models = recommend(table(), "=1+1", models=["few trees", "svr"], config_dir=tmp_path, seed=3).models
+    forest, machine = (models[name].surrogate.model for name in ("few trees", "svr"))
+    assert (forest.n_estimators, forest.random_state, type(machine).__name__) == (7, 3, "NuSVR")
+
+
+def test_a_refused_table_leaves_no_store_and_a_refused_store_keeps_the_advice(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    table().to_csv("table.csv", index=False)
+    cli("recommend", "data=table.csv", "target=drag", status=2)
+    assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
+    (tmp_path / "mlflow.db").write_text("not a database")
+    ended = cli("recommend", "data=table.csv", "target==1+1", "models=[rbf]", status=2)
+    assert "Cannot open the MLflow store" in ended.err and (tmp_path / "advice/suggestions.csv").exists()
+
+
 def test_help_needs_no_heavy_imports(tmp_path):
     script = (
         "import sys; from metaeval_hydra.cli.recommend import main; main(['--help']);"

@@ -7,10 +7,11 @@ import pytest
 
 from metaeval_hydra import recommend
 from metaeval_hydra.advice.dataset import make_dataset
-from metaeval_hydra.advice.folds import neighbour_groups, split
+from metaeval_hydra.advice.neighbours import neighbour_groups
 from metaeval_hydra.advice.request import load, make_request
 from metaeval_hydra.cli.recommend import parse
 from metaeval_hydra.errors import InputError
+from metaeval_hydra.validation import split_groups
 
 REAL = Path(__file__).parents[2] / "shared" / "data"
 TRUSS = REAL / "truss" / "Sobol_CSV_data_1000.csv"
@@ -129,7 +130,7 @@ def test_replicates_and_clusters_stay_in_one_fold():
     rng = np.random.default_rng(0)
     cluster = np.repeat(np.arange(20), 4)
     U = rng.uniform(-1, 1, (20, 3))[cluster] + 0.005 * rng.standard_normal((80, 3)) * (cluster % 2)[:, None]
-    folds = split(neighbour_groups(U), rng)
+    folds = split_groups(neighbour_groups(U), rng)
     assert len(folds) == 5
     assert (np.sum(folds, axis=0) == 1).all()
     assert all(not set(cluster[test]) & set(cluster[~test]) for test in folds)

@@ -6,7 +6,7 @@ import sys
 import mlflow
 import numpy as np
 import pytest
-from support import METAEVAL, add_model, finished, results, runs
+from support import METAEVAL, ROOT, add_model, finished, results, runs
 
 from metaeval_hydra import evaluate, make_benchmark
 
@@ -119,6 +119,21 @@ def test_a_size_limit_skips_the_model_and_force_rebuilds_it(folder, cli):
     cli("model=rf", "force=true")
     assert len(list(folder.rglob("model.pkl"))) == 1 and len(results(finished(), "model")) == 1
     assert cli("report", "only=tables").out.startswith("Runs: 1 finished")
+
+
+def test_a_users_file_with_a_built_in_name_is_not_passed_over(folder, cli):
+    (folder / "my_conf/model").mkdir(parents=True)
+    own, chosen = folder / "my_conf/model/rf.yaml", ["--config-dir", "my_conf", "model=rf", "dry_run=true"]
+    own.write_text("estimator: {_target_: sklearn.ensemble.ExtraTreesRegressor}")
+    assert "rf.yaml has the name of a built-in model" in cli(*chosen, status=2).err
+    shutil.copy(ROOT / "conf/model/rf.yaml", own)
+    assert "1 new" in cli(*chosen).out
+
+
+def test_a_limit_on_rows_tells_runs_apart_only_where_it_binds(folder, cli):
+    chosen = ["-m", "model=rbf", "optimiser=sa_cma", "optimiser.max_rows=50,60,null", "dry_run=true"]
+    assert cli(*chosen, "budget=50").out.startswith("1 run:")
+    assert cli(*chosen, "budget=60").out.startswith("2 runs:")
 
 
 def test_a_users_class_is_hashed_and_travels(folder, cli):

@@ -30,7 +30,8 @@ def bumpy(x):
 
 def test_accuracy_equals_scikit_learns_cross_validation():
     result = evaluate(make_benchmark("rosenbrock", 3), KNeighborsRegressor(3), n_samples=50)
-    X, y, folds = result.archive.X[:50], result.archive.y[:50], split(50, stream("folds", 0, 50))
+    X, y = result.archive.X[:50], result.archive.y[:50]
+    folds = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in split(50, stream("folds", 0, 50))]
     predicted = cross_val_predict(KNeighborsRegressor(3), X, y, cv=folds)
     expected = {
         "r2": r2_score(y, predicted),

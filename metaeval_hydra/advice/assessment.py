@@ -3,17 +3,18 @@
 import time
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from metaeval_hydra.advice.folds import split
 from metaeval_hydra.advice.region import QUICK, THOROUGH, Region
 from metaeval_hydra.seeds import stream
 from metaeval_hydra.surrogates import Surrogate
+from metaeval_hydra.validation import Folds, out_of_fold, split_groups
 
-Repeats = list[list[np.ndarray]]  # for each repeat, a mask of test rows for each fold
+Repeats = list[Folds]
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Assessment:
 
 def repeated_folds(groups: np.ndarray, seed: int) -> Repeats:
     """A small table depends more on how it is split, and is cheaper to split again."""
-    return [split(groups, stream(seed, "folds", k)) for k in range(3 if len(groups) < 100 else 2)]
+    return [split_groups(groups, stream(seed, "folds", k)) for k in range(3 if len(groups) < 100 else 2)]
 
 
 def fitted(model: Any, X: np.ndarray, y: np.ndarray, co: bool = False) -> Surrogate:
@@ -37,13 +38,11 @@ def fitted(model: Any, X: np.ndarray, y: np.ndarray, co: bool = False) -> Surrog
         return Surrogate(model, co=co).fit(X, y)
 
 
-def out_of_fold(
-    model: Any, X: np.ndarray, y: np.ndarray, folds: list[np.ndarray], co: bool = False
+def unseen(
+    model: Any, X: np.ndarray, y: np.ndarray, folds: Folds, co: bool = False
 ) -> tuple[np.ndarray, list[Surrogate]]:
-    predicted, fits = np.empty(len(y)), []
-    for test in folds:
-        fits.append(fitted(model, X[~test], y[~test], co))
-        predicted[test] = fits[-1].predict(X[test])
+    """The out-of-fold predictions, and the fits that made them."""
+    predicted, fits = out_of_fold(partial(fitted, model, co=co), X, y, folds, keep=True)
     if not np.isfinite(predicted).all():
         raise ValueError("it predicts NaN or infinity")
     return predicted, fits
@@ -51,12 +50,12 @@ def out_of_fold(
 
 def assess(name: str, model: Any, region: Region, repeats: Repeats, seed: int) -> Assessment:
     data, started = region.data, time.perf_counter()
-    first, fits = out_of_fold(model, data.U, data.y, repeats[0])
+    first, fits = unseen(model, data.U, data.y, repeats[0])
     fold_optima = [
         region.minimise(fit.predict, region.ranked(~test)[0], QUICK, stream(seed, "fold search", k))
         for k, (fit, test) in enumerate(zip(fits, repeats[0], strict=True))
     ]
-    predicted = [first, *(out_of_fold(model, data.U, data.y, folds)[0] for folds in repeats[1:])]
+    predicted = [first, *(unseen(model, data.U, data.y, folds)[0] for folds in repeats[1:])]
     surrogate = fitted(model, data.U, data.y)
     optimum = region.minimise(surrogate.predict, region.ranked()[0], THOROUGH, stream(seed, "search"))
     probes = stream(seed, "probes").uniform(-1, 1, (200, data.U.shape[1]))

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from metaeval_hydra import metrics
-from metaeval_hydra.advice.assessment import fitted, out_of_fold
+from metaeval_hydra.advice.assessment import fitted, unseen
 from metaeval_hydra.advice.dataset import Dataset
-from metaeval_hydra.advice.folds import split
 from metaeval_hydra.advice.ranking import chance_level, interval, resamples
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.surrogates import CoarseTrend, Kriging, Surrogate
+from metaeval_hydra.validation import split_groups
 
 LEAST_ROWS = 5
 WORTHWHILE = 0.9  # the error with the coarse result, as a share of the error without it
@@ -42,8 +42,8 @@ def judge_coarse(name: str, model: Any, data: Dataset, rng: np.random.Generator)
     """The same model on the same folds, with and without each row's coarse result."""
     rows = ~np.isnan(data.low)
     X, y, groups = np.column_stack([data.U, data.low])[rows], data.y[rows], data.groups[rows]
-    folds = split(groups, rng)
-    alone, helped = out_of_fold(model, X[:, :-1], y, folds)[0], out_of_fold(model, X, y, folds, co=True)[0]
+    folds = split_groups(groups, rng)
+    alone, helped = unseen(model, X[:, :-1], y, folds)[0], unseen(model, X, y, folds, co=True)[0]
     floor = 1e-6 * y.std() or 1.0  # a smaller error is rounding
 
     def share(draw: Any) -> float:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from metaeval_hydra.advice.choice import choose_inputs
-from metaeval_hydra.advice.folds import neighbour_groups
 from metaeval_hydra.advice.inputs import allowed, observed, read_input
+from metaeval_hydra.advice.neighbours import neighbour_groups
 from metaeval_hydra.advice.other_outputs import check_independent, check_known_in_advance
 from metaeval_hydra.advice.outcomes import Outcomes, check_no_failure_mark, outlier_notes, read_outcomes
 from metaeval_hydra.advice.request import Request

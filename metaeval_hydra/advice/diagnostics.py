@@ -13,6 +13,7 @@ from metaeval_hydra.advice.forecast import Forecast
 from metaeval_hydra.advice.region import Region
 from metaeval_hydra.problems.problem import to_unit
 from metaeval_hydra.problems.space import Input
+from metaeval_hydra.validation import Folds
 
 SHARES = (0.125, 0.25, 0.5)  # of each fold's training rows
 STEPS = 60
@@ -42,7 +43,7 @@ def importance(assessment: Assessment, data: Dataset, rng: np.random.Generator) 
 
 
 def learning_curve(
-    assessment: Assessment, data: Dataset, folds: list[np.ndarray], rng: np.random.Generator
+    assessment: Assessment, data: Dataset, folds: Folds, rng: np.random.Generator
 ) -> pd.Series:
     """The error on unseen rows, by the number of rows fitted. Rows are added a group at a time."""
     order = np.argsort(rng.permutation(data.groups.max() + 1)[data.groups], kind="stable")

@@ -75,7 +75,7 @@ def allowed(seen: Input, finished: pd.Series, given: Input | None, notes: list[s
         return replace(seen, levels=_tried_levels(seen, set(finished), given, notes))
     if given is None:
         return seen
-    low, high = (min(given.levels), max(given.levels)) if given.levels else (given.low, given.high)
+    low, high = given.span
     if seen.is_constant:
         if not low <= seen.low <= high:
             raise InputError(f"'{seen.name}' is {seen.low:g} in every row, outside its bounds. Widen them.")

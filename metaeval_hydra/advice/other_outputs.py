@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from metaeval_hydra import metrics
-from metaeval_hydra.advice.folds import neighbour_groups, split
 from metaeval_hydra.advice.inputs import is_text
+from metaeval_hydra.advice.neighbours import neighbour_groups
 from metaeval_hydra.advice.wording import inputs_line, listed
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.problems.problem import usable
@@ -16,6 +16,7 @@ from metaeval_hydra.problems.space import Space
 from metaeval_hydra.seeds import stream
 from metaeval_hydra.surrogates import Kriging, Linear
 from metaeval_hydra.tables import numbers
+from metaeval_hydra.validation import Folds, split_groups
 
 PREDICTABLE = 0.7  # out-of-fold R²
 MOST_ROWS = 200
@@ -30,7 +31,7 @@ def check_independent(space: Space, U: np.ndarray) -> None:
     rows = stream("other outputs").permutation(len(U))[:MOST_ROWS]
     owners = np.array([each.name for each in space.inputs for _ in each.columns], dtype=object)
     numeric = [each.name for each in space.inputs if each.columns and not each.is_text]
-    folds = split(groups[rows], stream("other outputs", "folds"))
+    folds = split_groups(groups[rows], stream("other outputs", "folds"))
     found: dict[str, float] = {}
     while numeric and len(set(owners)) > len(found) + 1:
         kept = np.array([owner not in found for owner in owners])
@@ -72,7 +73,7 @@ def _likeliest(scores: dict[str, tuple[float, float]]) -> str:
     return max(reversed(close), key=lambda name: round(scores[name][1], 2))
 
 
-def _scores(U: np.ndarray, is_column: np.ndarray, folds: list[np.ndarray]) -> tuple[float, float]:
+def _scores(U: np.ndarray, is_column: np.ndarray, folds: Folds) -> tuple[float, float]:
     """R² of one column from the others: out of fold by Kriging, and in sample by a plane."""
     X, y = U[:, ~is_column], U[:, is_column][:, 0]
     if len(np.unique(y)) < 3 or len(folds) < 3:
@@ -82,7 +83,7 @@ def _scores(U: np.ndarray, is_column: np.ndarray, folds: list[np.ndarray]) -> tu
     return curved, metrics.r2(y, Linear().fit(X, y).predict(X))
 
 
-def _unseen_r2(X: np.ndarray, y: np.ndarray, folds: list[np.ndarray]) -> float:
+def _unseen_r2(X: np.ndarray, y: np.ndarray, folds: Folds) -> float:
     unexplained = 0.0
     for test in folds:
         errors = Kriging().fit(X[~test], y[~test]).predict(X[test]) - y[test]

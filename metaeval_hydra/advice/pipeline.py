@@ -63,7 +63,7 @@ def recommend(
     frame = load(data, sheet)
     given = {"target": target, "inputs": inputs, "maximise": maximise, "bounds": bounds, "limits": limits}
     request = make_request(frame, problem, given | {"failed_value": failed_value, "low": low, "group": group})
-    candidates = make_candidates(models, config_dir)
+    candidates = make_candidates(models, config_dir, seed)
     notes: list[str] = []
     with one_thread():
         dataset = make_dataset(frame, request, notes)

@@ -10,6 +10,7 @@ from metaeval_hydra.advice.coarse import Coarse
 from metaeval_hydra.advice.forecast import Forecast
 from metaeval_hydra.advice.region import Region
 from metaeval_hydra.surrogates import ByColumns
+from metaeval_hydra.validation import Folds
 
 
 @dataclass
@@ -18,7 +19,7 @@ class Workings:
 
     region: Region
     assessments: list[Assessment]  # best first
-    folds: list[np.ndarray]
+    folds: Folds
     forecast: Forecast | None
     points: np.ndarray
     coarse: Coarse | None

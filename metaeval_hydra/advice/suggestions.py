@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from metaeval_hydra import metrics
-from metaeval_hydra.advice.assessment import out_of_fold
+from metaeval_hydra.advice.assessment import unseen
 from metaeval_hydra.advice.batch import REPEAT, Batch
 from metaeval_hydra.advice.forecast import Forecast
 from metaeval_hydra.advice.region import Region
 from metaeval_hydra.problems.space import Input
 from metaeval_hydra.surrogates import Kriging
+from metaeval_hydra.validation import Folds
 
 DIGITS = 6  # of an input's range
 
@@ -59,10 +60,10 @@ def suggestion_notes(batch: Batch, forecast: Forecast | None, count: int) -> lis
     return notes
 
 
-def limit_notes(region: Region, folds: list[np.ndarray]) -> list[str]:
+def limit_notes(region: Region, folds: Folds) -> list[str]:
     data, notes = region.data, []
     for limit, margin in zip(data.request.limits, data.margins.T, strict=True):
-        r2 = metrics.r2(margin, out_of_fold(Kriging(), data.U, margin, folds)[0])
+        r2 = metrics.r2(margin, unseen(Kriging(), data.U, margin, folds)[0])
         accuracy = "" if np.isnan(r2) else f" (R² {r2:.2f} on unseen rows)"
         notes.append(
             f"{limit} is met by {(margin <= 0).sum()} of {len(margin)} rows. Kriging predicts it{accuracy}, "

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from metaeval_hydra.errors import InputError, one_of
 
+CONFIG_DIR = ("--config-dir", "-cd")
+
 
 def key_values(arguments: Iterable[str], valid_keys: Iterable[str] | None = None) -> dict[str, str]:
     """With no `valid_keys`, any key is accepted."""
@@ -18,6 +20,20 @@ def key_values(arguments: Iterable[str], valid_keys: Iterable[str] | None = None
             one_of("option", key, valid_keys)
         found[key] = value
     return found
+
+
+def without_config_dir(arguments: Iterable[str]) -> tuple[list[str], str | None]:
+    """The other arguments, and the folder if one is given."""
+    others, config_dir, words = [], None, iter(arguments)
+    for word in words:
+        flag, _, value = word.partition("=")
+        if flag in CONFIG_DIR:
+            config_dir = value or next(words, "")
+            if not config_dir.strip():
+                raise InputError(f"{flag} needs a folder, such as: {flag} my_conf")
+        else:
+            others.append(word)
+    return others, config_dir
 
 
 def wants_help(arguments: list[str], text: str | None) -> bool:

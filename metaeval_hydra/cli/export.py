@@ -1,11 +1,13 @@
 """Write a simulator's stored calls as a table that `recommend` and `optimiser.warm_start` read.
 
-python -m metaeval_hydra export problem=beam.yaml out=calls.csv
+Example
+  metaeval export problem=beam.yaml out=calls.csv
 
-problem    the problem file
-out        the CSV file to write
-fidelity   high (default) or low
-force      true to replace an existing file
+Options
+  problem    the problem file
+  out        the CSV file to write
+  fidelity   high (default) or low
+  force      true to replace an existing file
 """
 
 from pathlib import Path

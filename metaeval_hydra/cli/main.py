@@ -1,5 +1,7 @@
 """Picks the command, and turns a user's mistake into one short message."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -20,6 +22,9 @@ _MLFLOW_DEFAULTS = {
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     os.environ.update(_MLFLOW_DEFAULTS | dict(os.environ))
+    # The libraries and MLflow's rows are millions of objects. By default, collecting takes half of the time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.path.append(os.getcwd())  # noqa: PTH109 - a user's model may be in the working folder
     command = "run"

@@ -1,10 +1,11 @@
 """`recommend`: from a table of results to a model to trust and the next points to simulate."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from metaeval_hydra.cli.arguments import key_values, wants_help
+from metaeval_hydra.cli.arguments import key_values, wants_help, without_config_dir
 from metaeval_hydra.errors import InputError
 
 HELP = """\
@@ -47,35 +48,33 @@ def main(arguments: list[str]) -> int:
     options = parse(arguments)
     name, out = options.pop("name", "metaeval"), Path(options.setdefault("out", "advice"))
 
-    from rich.console import Console
+    from metaeval_hydra.tracking.background import logger
 
-    from metaeval_hydra.advice import recommend
-    from metaeval_hydra.advice.records import records
+    with logger(name) as log:
+        from rich.console import Console
 
-    with Console(stderr=True, markup=False).status("Reading the table") as status:
-        advice = recommend(**options, progress=lambda model: status.update(f"Testing {model}"))
-    _show(advice, out)
+        from metaeval_hydra.advice import recommend
+        from metaeval_hydra.advice.records import records
 
-    from metaeval_hydra.tracking.store import Store
+        open_store = cache(lambda: log([]))  # not before the table has been accepted
 
-    with Store(name) as store:
-        for record in records(advice, Path(options["data"]).name):
-            store.log(record)
+        def progress(model: str) -> None:
+            open_store()
+            status.update(f"Testing {model}")
+
+        with Console(stderr=True, markup=False).status("Reading the table") as status:
+            advice = recommend(**options, progress=progress)
+        _show(advice, out)
+        open_store().result()
+        log(records(advice, Path(options["data"]).name)).result()
     print(f"Each model is a run in the MLflow experiment '{name}'.")
     return 0
 
 
 def parse(arguments: list[str]) -> dict[str, Any]:
     """The arguments of the Python function, and `name`."""
-    words, options = [], {}
-    remaining = iter(arguments)
-    for word in remaining:
-        switch, _, folder = word.partition("=")
-        if switch in ("--config-dir", "-cd"):
-            options["config_dir"] = folder or next(remaining, "")
-        else:
-            words.append(word)
-    options |= key_values(words, KEYS)
+    words, config_dir = without_config_dir(arguments)
+    options = key_values(words, KEYS) | ({"config_dir": config_dir} if config_dir else {})
     if empty := [key for key, text in options.items() if not text.strip()]:
         raise InputError(f"{empty[0]} has no value. Give it one, or leave it out.")
     if "data" not in options:

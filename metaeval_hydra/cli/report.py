@@ -1,31 +1,34 @@
 """Tables, figures and one offline page from the runs in MLflow. It runs nothing.
 
-python -m metaeval_hydra report experiment=paper1 out=reports/paper1
-python -m metaeval_hydra report name=mystudy model=gp,rf out=reports/mine
+Examples
+  metaeval report experiment=paper1 out=reports/paper1
+  metaeval report name=mystudy model=gp,rf out=reports/mine
 
-experiment   a preset: its cells are counted, and its paper's figures and claims are added
-name         the MLflow experiment; the preset's, or metaeval
-out          the folder to write to; reports/NAME by default
-by           what to compare, such as by=sampler; by default model, optimiser and tune
-pictures     true draws the function beside the surrogate, for runs in one or two dimensions
-only         tables or figures
-KEY=A,B      any other key keeps the runs whose param has one of these values
+Options
+  experiment   a preset: its cells are counted, and its paper's figures and claims are added
+  name         the MLflow experiment; the preset's, or metaeval
+  out          the folder to write to; reports/NAME by default
+  by           what to compare, such as by=sampler; by default model, optimiser and tune
+  pictures     true draws the function beside the surrogate, for runs in one or two dimensions
+  only         tables or figures
+  KEY=A,B      any other key keeps the runs whose param has one of these values
 """
 
-import gc
 import re
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from metaeval_hydra.cli.arguments import key_values, wants_help
 from metaeval_hydra.cli.run import parse
+from metaeval_hydra.composer import Composer
 from metaeval_hydra.errors import InputError, one_of
 from metaeval_hydra.sweep.axes import axis_of
-from metaeval_hydra.sweep.composer import Composer
+from metaeval_hydra.sweep.controls import Controls
 from metaeval_hydra.sweep.grid import Grid
 
 _OWN = ("out", "by", "pictures", "only")
-_SWEEPS_OWN = ("experiment", "name", "workers", "force", "dry_run", "time_limit", "max_model_mb")
+_SWEEPS_OWN = ("experiment", *(field.name for field in fields(Controls)))
 
 
 def main(arguments: list[str]) -> int:
@@ -47,7 +50,6 @@ def main(arguments: list[str]) -> int:
     from metaeval_hydra.sweep.plan import make_plan
     from metaeval_hydra.tracking.store import Store
 
-    gc.freeze()  # or each collection walks through all that the libraries have loaded
     out = Path(given.get("out") or Path("reports") / re.sub(r"[^\w-]+", "_", name))
     by = given["by"].split(",") if "by" in given else None
     options = build.Options(

@@ -1,7 +1,6 @@
 """A run or a sweep: the command when no other is named."""
 
 import contextlib
-import gc
 import re
 import sys
 from dataclasses import dataclass, field
@@ -9,15 +8,16 @@ from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from metaeval_hydra.cli.arguments import CONFIG_DIR, without_config_dir
 from metaeval_hydra.cli.help import help_text
+from metaeval_hydra.composer import Composer
 from metaeval_hydra.errors import InputError, unknown
-from metaeval_hydra.sweep.composer import Composer
-from metaeval_hydra.sweep.controls import Controls
+from metaeval_hydra.sweep.controls import Controls, cores
 from metaeval_hydra.sweep.grid import Grid
 from metaeval_hydra.sweep.job import FILES
 
 _HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help", "--resolve", "--package", "-p")
-_FLAGS = ("-m", "--multirun", "--config-dir", "-cd", "--help", "-h", *_HYDRA_FLAGS)
+_FLAGS = ("-m", "--multirun", *CONFIG_DIR, "--help", "-h", *_HYDRA_FLAGS)
 
 
 @dataclass
@@ -34,12 +34,11 @@ class Request:
 
 
 def parse(arguments: list[str]) -> Request:
-    request, words = Request(), iter(arguments)
+    words, config_dir = without_config_dir(arguments)
+    request = Request(config_dir=config_dir)
     for word in words:
         flag, _, value = word.partition("=")
-        if flag in ("--config-dir", "-cd"):
-            request.config_dir = value or next(words, "")
-        elif word.startswith("-") and flag not in _FLAGS:
+        if word.startswith("-") and flag not in _FLAGS:
             raise unknown("flag", flag, _FLAGS)
         elif word.startswith("-") or (request.has(*_HYDRA_FLAGS) and "=" not in word):
             request.flags += [flag, value] if value else [word]
@@ -90,17 +89,18 @@ def _sweep(grid: Grid, controls: Controls) -> int:
     from metaeval_hydra.sweep.pool import open_pool
 
     with contextlib.ExitStack() as stack:
-        # Opened first, so that the workers import their libraries while we import ours.
-        workers = 1 if controls.dry_run else controls.workers
-        pool = stack.enter_context(open_pool(workers, head_start=0 if controls.dry_run else len(grid)))
+        pool = stack.enter_context(open_pool(1 if controls.dry_run else controls.workers))
+        # The workers import their libraries while we import ours, on the cores that we do not use.
+        wanted = 0 if controls.dry_run else len(grid)
+        pool.start(min(wanted, cores() - 1))
         from metaeval_hydra.sweep.plan import make_plan
 
         plan = make_plan(grid)
+        pool.start(wanted)
         from metaeval_hydra.cli import progress, summary
         from metaeval_hydra.sweep import runner
         from metaeval_hydra.tracking.store import Store
 
-        gc.freeze()  # or each collection walks through all that the libraries have loaded
         names = dict.fromkeys(job.experiment for job in plan.jobs.values())
         stores = {name: stack.enter_context(Store(name, create=not controls.dry_run)) for name in names}
         summaries: dict[str, runner.Summary] = {}

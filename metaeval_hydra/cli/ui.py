@@ -1,6 +1,7 @@
 """Start the MLflow UI for the store in this folder, on loopback only.
 
-python -m metaeval_hydra ui port=5000
+Example
+  metaeval ui port=5000
 """
 
 import os

@@ -37,9 +37,8 @@ class Strategy(CMAEvolutionStrategy):
         steps = (parents - self.mean_old) / self.sigma
         cc, c1, cmu = self.sp.cc, self._rates["c1"], self._rates["cmu"]
         h = float(self.adapt_sigma.hsig(self))
-        self.pc = (1 - cc) * self.pc + h * np.sqrt(
-            cc * (2 - cc) * self.sp.weights.mueff
-        ) * self._weights @ steps
+        gain = h * np.sqrt(cc * (2 - cc) * self.sp.weights.mueff)
+        self.pc = (1 - cc) * self.pc + gain * self._weights @ steps
         stalled_c1 = c1 * (1 - (1 - h) * cc * (2 - cc))
         vectors = np.vstack([np.sqrt(c1 / stalled_c1) * self.pc, steps])
         self.sm.update(vectors, np.append(stalled_c1, cmu * self._weights))

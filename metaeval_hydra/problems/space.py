@@ -41,10 +41,15 @@ class Input:
         return self.levels[1:] if len(self.levels) == 2 else self.levels
 
     @property
+    def span(self) -> tuple[float, float]:
+        """The least and the greatest value of a numeric input."""
+        return (min(self.levels), max(self.levels)) if self.levels else (self.low, self.high)
+
+    @property
     def bounds(self) -> list[tuple[float, float]]:
         if self.is_text or self.is_constant:
             return [(0.0, 1.0)] * len(self.columns)
-        return [(min(self.levels), max(self.levels)) if self.levels else (self.low, self.high)]
+        return [self.span]
 
     def encode(self, values: Any) -> np.ndarray:
         if self.is_constant:

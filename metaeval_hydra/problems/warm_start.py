@@ -21,7 +21,7 @@ def read_results(file: str, problem: Problem) -> tuple[np.ndarray, Observations]
         name = find_column(table, each.name)
         columns[each.name] = table[name].to_numpy() if each.is_text else numbers(table, name)
         if not each.is_text:
-            low, high = (min(each.levels), max(each.levels)) if each.levels else (each.low, each.high)
+            low, high = each.span
             if (outside := ~((low <= columns[each.name]) & (columns[each.name] <= high))).any():
                 raise InputError(
                     f"{file} has {each.name} = {table[name][outside].iloc[0]}, which is not between {low:g} and "
@@ -32,6 +32,5 @@ def read_results(file: str, problem: Problem) -> tuple[np.ndarray, Observations]
     succeeded = usable(np.array(list(outputs.values()))).all(0)
     errors = dict.fromkeys(np.flatnonzero(~succeeded).tolist(), f"marked as failed in {file}")
     values = np.where(succeeded, outputs[problem.target], np.nan)
-    return problem.space.encode(columns), Observations(
-        values, margins(problem.limits, outputs, len(table)), errors
-    )
+    seen = Observations(values, margins(problem.limits, outputs, len(table)), errors)
+    return problem.space.encode(columns), seen

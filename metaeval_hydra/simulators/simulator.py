@@ -50,11 +50,8 @@ class Simulator(Problem):
             raise CombinationError(
                 f"{description.path.name} has {self.dims} dimensions, not {dims}. Leave dims out."
             )
-        self.target, self.limits, self.is_dear = (
-            description.target or calls.VALUE,
-            description.limits,
-            kind == "command",
-        )
+        self.target, self.limits = description.target or calls.VALUE, description.limits
+        self.is_dear = kind == "command"
         self.timeout = (
             None if entries.get("timeout") is None else number("timeout", entries["timeout"], 0.001, 1e8)
         )

@@ -31,11 +31,8 @@ class Solution:
         amplitudes = np.maximum(np.einsum("ij,ij->j", T - levels, weights) / self.freedom, 1e-100)
         costs = self.freedom * np.log(amplitudes) / 2 + targets.costs
         self.choice = best = int(costs.argmin())
-        self.level, self.weights, self.amplitude = (
-            float(levels[best]),
-            weights[:, best],
-            float(amplitudes[best]),
-        )
+        self.level, self.amplitude = float(levels[best]), float(amplitudes[best])
+        self.weights = weights[:, best]
         self.cost = costs[best] + np.log(self.ones.sum()) / 2 + np.log(factor.diagonal()).sum()
 
 

@@ -33,9 +33,8 @@ class SquaredExponential(Part):
         weighted, sums = S * alpha[:, None], M.sum(1)
         columns = S * (2 * (K @ weighted) - S * whole[:, None]) - K @ (S * weighted)
         traces = 2 * np.einsum("ij,ij->j", S, M @ S - S * sums[:, None])
-        return np.column_stack([whole, columns.sum(1), columns]), np.append(
-            [sums.sum(), traces.sum()], traces
-        )
+        all_traces = np.append([sums.sum(), traces.sum()], traces)
+        return np.column_stack([whole, columns.sum(1), columns]), all_traces
 
     def weighted_sum(self, p: np.ndarray, A: np.ndarray, weights: np.ndarray) -> Function:
         stretch = self.stretch(p)
@@ -57,8 +56,8 @@ class Basis(Part):
         left = A * spreads
         if A is not B:
             return (left * spreads) @ B.T
-        # NumPy halves a product with the array itself, but mirrors the result so slowly that only a wide one gains.
-        return (left if left.shape[1] > len(left) else left.copy("K")) @ left.T
+        # NumPy halves a product with the array itself, but mirrors the result too slowly for a tall one.
+        return (left.copy("K") if len(left) > max(128, left.shape[1]) else left) @ left.T
 
     def diagonal(self, p: np.ndarray, A: np.ndarray) -> np.ndarray:
         return A**2 @ np.exp(self.loadings @ p)

@@ -15,12 +15,8 @@ class Radial(Scaled):
     PROFILE: ClassVar[Profile]
 
     def _set(self, stretch: float, centres: np.ndarray, weights: np.ndarray, intercept: float) -> None:
-        self.stretch_, self.centres_, self.weights_, self.intercept_ = (
-            stretch,
-            centres,
-            weights,
-            float(intercept),
-        )
+        self.stretch_, self.centres_ = stretch, centres
+        self.weights_, self.intercept_ = weights, float(intercept)
         self._sum = KernelSum(type(self).PROFILE, centres, weights)
 
     def _load(self, state: dict[str, Any]) -> None:

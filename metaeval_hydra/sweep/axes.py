@@ -7,8 +7,8 @@ from typing import Any
 from hydra.core.override_parser.types import Override, QuotedString, RangeSweep
 
 from metaeval_hydra.catalogue import GROUPS
+from metaeval_hydra.composer import Composer
 from metaeval_hydra.errors import InputError
-from metaeval_hydra.sweep.composer import Composer
 
 MAX_RUNS = 1_000_000
 

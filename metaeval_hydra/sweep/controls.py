@@ -8,6 +8,10 @@ from metaeval_hydra.catalogue import Config
 from metaeval_hydra.errors import InputError, flag, number, whole
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @dataclass(frozen=True)
 class Controls:
     name: str
@@ -21,9 +25,7 @@ class Controls:
     def of(cls, config: Config) -> Self:
         workers, time_limit, size = config["workers"], config["time_limit"], config["max_model_mb"]
         if workers is None:
-            workers = (
-                len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-            )
+            workers = cores()
         elif isinstance(workers, str) and not workers.startswith(("tcp://", "tls://")):
             raise InputError(
                 f"workers must be a number or a Dask scheduler's tcp://HOST:PORT, not '{workers}'."

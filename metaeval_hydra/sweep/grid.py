@@ -13,8 +13,8 @@ from typing import Any
 from hydra.types import RunMode
 
 from metaeval_hydra.catalogue import PARTS, Config, replaced
+from metaeval_hydra.composer import Composer, interpolated
 from metaeval_hydra.sweep.axes import Axis, check_size, read_axes
-from metaeval_hydra.sweep.composer import Composer, interpolated
 
 
 @dataclass(frozen=True)

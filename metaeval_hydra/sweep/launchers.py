@@ -10,9 +10,9 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from metaeval_hydra.catalogue import CONF
+from metaeval_hydra.composer import interpolated, plain
 from metaeval_hydra.errors import CombinationError, InputError
 from metaeval_hydra.record import ERROR
-from metaeval_hydra.sweep.composer import interpolated, plain
 from metaeval_hydra.sweep.controls import Controls
 from metaeval_hydra.sweep.grid import Cell
 from metaeval_hydra.sweep.pool import compute

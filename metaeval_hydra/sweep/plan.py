@@ -60,7 +60,7 @@ class _Planner:
         parts, n_samples, budget = self._once(
             self._sized, nodes, config["dims"], config["n_samples"], config["budget"]
         )
-        sources, hashes = self._once(self._code, nodes)
+        sources, hashes = self._once(self._code, nodes, config["dims"])
         if nodes["benchmark"].get("instance", 0) is None:
             nodes = replaced(nodes, "benchmark.instance", seed)
         nodes = _without_idle_limit(nodes, budget)
@@ -81,14 +81,13 @@ class _Planner:
         objects.known_results(nodes["optimiser"], parts.problem)
         return parts, *parts.sizes(n_samples, budget)
 
-    def _code(self, nodes: Config) -> tuple[usercode.Sources, dict[str, str]]:
+    def _code(self, nodes: Config, dims: Any) -> tuple[usercode.Sources, dict[str, str]]:
         """The user's modules, and hashes of them and of the data behind a run."""
         sources = self._once(usercode.module_sources, usercode.targets(nodes))
         hashes = {"code_hash": usercode.digest(sources)} if sources else {}
         if "file" in nodes["benchmark"]:
-            hashes["benchmark.hash"] = self._once(
-                objects.build_problem, nodes["benchmark"], None, 0
-            ).fingerprint
+            simulator = self._once(objects.build_problem, nodes["benchmark"], dims, 0)
+            hashes["benchmark.hash"] = simulator.fingerprint
         if table := nodes["optimiser"].get("warm_start"):
             hashes["optimiser.warm_start_hash"] = usercode.digest({"": Path(table).read_bytes()})
         return sources, hashes

@@ -22,6 +22,7 @@ class Pool:
     submit: Callable[[Job], Future[Record]]
     slots: Callable[[], int]
     memory: float  # bytes that all running jobs may take together
+    start: Callable[[int], None] = lambda count: None  # so many workers begin their imports ahead of any job
 
 
 def compute(job: Job, sweep: str) -> Record:
@@ -47,8 +48,7 @@ def _dismiss(sweep: str) -> None:
 
 
 @contextlib.contextmanager
-def open_pool(workers: int | str, head_start: int = 0) -> Iterator[Pool]:
-    """`head_start` workers begin their imports at once, beside ours."""
+def open_pool(workers: int | str) -> Iterator[Pool]:
     sweep = uuid.uuid4().hex
     if isinstance(workers, str):
         with _cluster(workers, sweep) as pool:
@@ -56,9 +56,13 @@ def open_pool(workers: int | str, head_start: int = 0) -> Iterator[Pool]:
         return
     threads = ThreadPoolExecutor(workers)
     try:
-        _crew(sweep).hire(min(workers, head_start))
         memory = 0.8 * psutil.virtual_memory().available
-        yield Pool(lambda job: threads.submit(compute, job, sweep), lambda: workers, memory)
+        yield Pool(
+            lambda job: threads.submit(compute, job, sweep),
+            lambda: workers,
+            memory,
+            lambda count: _crew(sweep).hire(min(workers, count)),
+        )
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         _dismiss(sweep)

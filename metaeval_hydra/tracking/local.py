@@ -6,7 +6,6 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import psutil
 import sqlalchemy
@@ -14,17 +13,7 @@ from mlflow.store.db.utils import _initialize_tables
 
 OURS = "metaeval.format"  # the tag of an experiment whose artifacts lie beside its database
 
-_SCHEME = "sqlite:///"
 _NETWORK_SYSTEMS = ("nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "fuse", "9p", "afs", "virtiofs")
-
-
-def database_of(uri: str) -> Path | None:
-    """None if the URI names a server."""
-    return (
-        Path(unquote(uri.removeprefix(_SCHEME).partition("?")[0])).resolve()
-        if uri.startswith(_SCHEME)
-        else None
-    )
 
 
 def create(database: Path) -> None:

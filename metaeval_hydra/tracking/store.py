@@ -25,11 +25,12 @@ from sqlalchemy.exc import SQLAlchemyError
 from metaeval_hydra.errors import InputError
 from metaeval_hydra.record import KEY, Record
 from metaeval_hydra.tracking import local, view
+from metaeval_hydra.tracking.uri import database_of
 from metaeval_hydra.usercode import write_files
 
 FORMAT = "1"
 WRITER = "metaeval.writer"
-PAGE = 1000
+PAGES = 250, 5000  # a small page is the quickest to load, but the store sorts all runs anew for each
 MAX_TEXT = 5000  # of a param or a tag
 
 
@@ -52,7 +53,7 @@ class StoredRun:
 
 def is_one_file() -> bool:
     """Whether the store is an SQLite file, which only one host may write."""
-    return local.database_of(mlflow.get_tracking_uri()) is not None
+    return database_of(mlflow.get_tracking_uri()) is not None
 
 
 class Store:
@@ -64,7 +65,7 @@ class Store:
         logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # we report its errors, without tracebacks
         logging.getLogger("urllib3").setLevel(logging.ERROR)
         self.name, self.uri = name, mlflow.get_tracking_uri()
-        self.database = local.database_of(self.uri)
+        self.database = database_of(self.uri)
         self.experiment: str | None = None
         self.client: Any = None
         with self._explained("open"):
@@ -149,12 +150,14 @@ class Store:
         """Newest first, a page at a time."""
         clauses = [f"attributes.status = '{status}'"] if status else []
         clauses += [f"tags.`{KEY}` = '{key}'"] if key else []
-        token = None
+        token, count = None, 0
         while self.experiment is not None:
+            size = min(max(PAGES[0], count // 20), PAGES[1])
             with self._explained("read"):
                 page = self.client.search_runs(
-                    [self.experiment], " AND ".join(clauses), max_results=PAGE, page_token=token
+                    [self.experiment], " AND ".join(clauses), max_results=size, page_token=token
                 )
+            count += len(page)
             yield from map(_stored, page)
             if not (token := page.token):
                 return

@@ -88,8 +88,8 @@ class ByAccuracy(Tuner):
             folds = split(len(y), stream("inner folds", setup.seed, len(y)))
 
             def losses(model: Any) -> Iterator[float]:
-                for train, test in folds:
-                    errors = self._capped(setup, model).fit(X[train], y[train]).predict(X[test]) - y[test]
+                for test in folds:
+                    errors = self._capped(setup, model).fit(X[~test], y[~test]).predict(X[test]) - y[test]
                     yield float(np.mean(errors**2) / (y.var() or 1.0))
 
             model, studies[len(y)] = self._search(

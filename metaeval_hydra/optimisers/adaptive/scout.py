@@ -100,11 +100,8 @@ class Scout:
 
         It is zero if a call fails, or if it would cost more than a high-fidelity call for each input.
         """
-        free, step, H = (
-            np.flatnonzero(self.domain.continuous),
-            CURVATURE_STEP,
-            np.zeros((self.dims, self.dims)),
-        )
+        free, step = np.flatnonzero(self.domain.continuous), CURVATURE_STEP
+        H = np.zeros((self.dims, self.dims))
         is_dear = (len(free) + 3) / 2 * self.objective.low_cost > 1
         if not len(free) or is_dear or self._unspent() < -self.least_calls:
             return H

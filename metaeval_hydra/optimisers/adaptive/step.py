@@ -44,9 +44,8 @@ class Step:
         X = np.vstack([snap(np.array(found)), X])
         bounds = self._bounds(X)
         order = self._order(X, bounds)
-        return self.domain.first_fresh(X[order]), float(
-            self.process.predict(self.centre[None])[0][0, 0] - bounds[order[0], 0]
-        )
+        promise = self.process.predict(self.centre[None])[0][0, 0] - bounds[order[0], 0]
+        return self.domain.first_fresh(X[order]), float(promise)
 
     def _scatter(self) -> np.ndarray:
         rng = self.domain.rng

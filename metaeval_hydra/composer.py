@@ -9,27 +9,34 @@ from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from metaeval_hydra.catalogue import CONF, PARTS, Config, flattened, options
+from metaeval_hydra.catalogue import CONF, GROUPS, PARTS, Config, flattened, options
 from metaeval_hydra.errors import InputError, one_of, unknown
+
+_FAULTS = HydraException, yaml.YAMLError, OmegaConfBaseException, ValueError
 
 
 class Composer:
-    def __init__(self, config_dir: str | None = None) -> None:
+    """Hydra looks among our options before the user's. `own_first` turns that round, for `option` alone."""
+
+    def __init__(self, config_dir: str | Path | None = None, own_first: bool = False) -> None:
         version.setbase("1.3")
         setup_globals()
         self.folders = [] if config_dir is None else [Path(config_dir).resolve()]
         search_path = create_config_search_path(f"file://{CONF}")
         for folder in self.folders:
             if not folder.is_dir():
-                raise InputError(f"--config-dir {config_dir} is not a folder.")
-            search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider="schema"))
+                raise InputError(
+                    f"--config-dir {config_dir} is not a folder. It should hold model/NAME.yaml."
+                )
+            anchor = SearchPathQuery(provider="main" if own_first else "schema")
+            search_path.prepend("command-line", f"file://{folder}", anchor)
         self.loader = ConfigLoaderImpl(search_path)
         self._parser = OverridesParser.create(config_loader=self.loader)
         self._composed: dict[tuple[str, ...], DictConfig] = {}
@@ -49,7 +56,7 @@ class Composer:
         """Whether an option's file sets keys below its group's name only."""
         try:
             loaded = self.loader.repository.load_config(f"{group}/{name}")
-        except (HydraException, yaml.YAMLError, OmegaConfBaseException, ValueError):
+        except _FAULTS:
             return False  # composing it will name the fault
         return loaded is not None and not loaded.defaults_list and loaded.header.get("package") is None
 
@@ -57,12 +64,31 @@ class Composer:
         if name is not None or group in PARTS:
             one_of(group, name, options(group, *self.folders))
 
+    def _check_not_hidden(self, group: str, name: str | None) -> None:
+        ours = CONF / group / f"{name}.yaml"
+        for own in (folder / group / f"{name}.yaml" for folder in self.folders):
+            if ours.is_file() and own.is_file() and own.read_bytes() != ours.read_bytes():
+                raise InputError(
+                    f"{own} has the name of a built-in {group}, which Hydra takes first. Rename it."
+                )
+
+    def option(self, group: str, name: str, **values: Any) -> Config:
+        """One option with its defaults list. Its interpolations may name `values`."""
+        one_of(group, name, options(group, *self.folders))
+        chosen = f"+{group}={QuotedString(name, Quote.single).with_quotes()}"
+        return interpolated(values | plain(self._loaded(None, [chosen]), {}))[group]
+
+    def _loaded(self, primary: str | None, arguments: list[str]) -> DictConfig:
+        try:
+            return self.loader.load_configuration(primary, arguments, RunMode.RUN, from_shell=False)
+        except _FAULTS as error:
+            raise self._explained(error, arguments) from None
+
     def hydra_config(self, arguments: list[str]) -> DictConfig:
         if tuple(arguments) not in self._composed:
-            try:
-                composed = self.loader.load_configuration("config", arguments, RunMode.RUN, from_shell=False)
-            except (HydraException, yaml.YAMLError, OmegaConfBaseException, ValueError) as error:
-                raise self._explained(error, arguments) from None
+            composed = self._loaded("config", arguments)
+            for group in GROUPS:
+                self._check_not_hidden(group, composed.hydra.runtime.choices.get(group))
             if len(self._composed) > 100:
                 return composed
             self._composed[tuple(arguments)] = composed

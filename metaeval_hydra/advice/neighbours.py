@@ -1,4 +1,4 @@
-"""Folds that keep near neighbours together. A row whose twin is in the training part is too easy a test."""
+"""Near neighbours, which stay in one fold. A row whose twin is in the training part is too easy a test."""
 
 import math
 
@@ -9,16 +9,6 @@ from scipy.spatial import KDTree
 
 from metaeval_hydra.optimisers.optimiser import FOLDS
 from metaeval_hydra.seeds import stream
-
-
-def split(groups: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """A mask of test rows for each fold. Groups come in random order, and each joins the smallest fold."""
-    _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    totals, fold = np.zeros(min(FOLDS, len(sizes))), np.empty(len(sizes), dtype=int)
-    for group in rng.permutation(len(sizes)):
-        fold[group] = totals.argmin()
-        totals[fold[group]] += sizes[group]
-    return [fold[labels] == k for k in range(len(totals))]
 
 
 def neighbour_groups(U: np.ndarray) -> np.ndarray:
