@@ -10,15 +10,12 @@ weights were chosen on five other benchmarks, the odd BBOB functions and instanc
 import argparse
 import itertools
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import METAEVAL, command_seconds
 
 from metaeval_hydra import make_benchmark, recommend
 from metaeval_hydra.samplers import LatinHypercube
@@ -103,15 +100,11 @@ def summarise(table):
 
 
 def times():
-    environment = {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"}
     for rows in (300, 3000):
         with tempfile.TemporaryDirectory() as folder:
             draw("rosenbrock", 10, rows, 1001)[1].to_csv(Path(folder) / "table.csv", index=False)
-            command = [sys.executable, "-m", "metaeval_hydra", "recommend", "data=table.csv", "target=y"]
-            started, before = time.perf_counter(), sum(os.times()[2:4])
-            subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
-            wall, cpu = time.perf_counter() - started, sum(os.times()[2:4]) - before
-            print(f"{rows} rows × 10 inputs: {wall:.1f} s ({cpu:.1f} s of CPU)")
+            seconds = command_seconds([*METAEVAL, "recommend", "data=table.csv", "target=y"], folder)
+            print(f"{rows} rows × 10 inputs: {seconds:.1f} s")
 
 
 if __name__ == "__main__":

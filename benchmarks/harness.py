@@ -1,5 +1,6 @@
 """What the timing scripts share."""
 
+import os
 import subprocess
 import sys
 import time
@@ -8,6 +9,8 @@ import pandas as pd
 
 from metaeval_hydra.report.formats import markdown
 
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ.pop("MLFLOW_TRACKING_URI", None)  # thousands of trial runs belong in no real store
 METAEVAL = [sys.executable, "-m", "metaeval_hydra"]
 
 

@@ -51,10 +51,6 @@ class SmtKriging:
         return self.model.predict_values(X)[:, 0]
 
 
-def print_table(title, table):
-    show(table.reset_index(), title)
-
-
 def compare(name, dims, idle, n, noise):
     problem, rng = make_benchmark(name, dims=dims), stream("design", name, dims, idle, n, SEED)
     X, test = (LatinHypercube().draw(size, dims + idle, rng) for size in (n, 1000))
@@ -72,7 +68,7 @@ def beside_smt(noise):
     runs = pd.DataFrame([compare(name, *sizes, noise) for *sizes, names in GROUPS for name in names])
     table = pd.concat([runs, runs.assign(design="all")]).groupby("design", sort=False).mean()
     table["speed-up"] = table["SMT seconds"] / table["gp seconds"]
-    print_table("Mean R² and CPU time of a fit", table)
+    show(table.reset_index(), "Mean R² and CPU time of a fit")
 
 
 def large_designs():
@@ -86,7 +82,7 @@ def large_designs():
             "MB pickled": len(pickle.dumps(result.model)) / 1e6,
         }
         tracemalloc.stop()
-    print_table("Whole runs on large designs", pd.DataFrame(rows).T.rename_axis("run"))
+    show(pd.DataFrame(rows).T.reset_index(names="run"), "Whole runs on large designs")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """What a sweep costs beyond its runs, and how that scales. It takes about five minutes."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -12,7 +11,6 @@ from harness import METAEVAL, command_seconds, show, timed
 
 from metaeval_hydra import evaluate, make_benchmark
 
-os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 PEER = [sys.executable, str(Path(__file__).with_name("stock_sweep.py").resolve())]
 TINY = [*METAEVAL, "-m", "model=linear", "benchmark=sphere", "n_samples=8", "optimiser.generations=1"]
 
