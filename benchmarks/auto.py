@@ -18,7 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from kriging import BENCHMARKS, SmtKriging, print_table
+from harness import show
+from kriging import BENCHMARKS, SmtKriging
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from threadpoolctl import threadpool_limits
@@ -115,7 +116,7 @@ def report(runs):
         parts = {"all sizes": own[own.model != "SMT KRG"], f"up to {SMT_SAMPLES}": own[own.n <= SMT_SAMPLES]}
         for title, part in parts.items():
             table = summary(part)
-            print_table(f"{suite}, {title}: {part.model.value_counts().max()} runs a model", table)
+            show(table.reset_index(), f"{suite}, {title}: {part.model.value_counts().max()} runs a model")
             if "auto" in table.index:
                 print(f"auto / best peer: {table.score['auto'] / table.score.drop('auto').min():.2f}\n")
 
@@ -132,7 +133,7 @@ def fit_times():
                 model.fit(X, y)
                 seconds[name] += time.process_time() - start
         rows[f"{n} × {dims}"] = {**seconds, "auto / gp": seconds["auto"] / seconds["gp"]}
-    print_table("CPU seconds to fit a sample of the functions", pd.DataFrame(rows).T.rename_axis("size"))
+    show(pd.DataFrame(rows).T.reset_index(names="size"), "CPU seconds to fit a sample of the functions")
 
 
 if __name__ == "__main__":
