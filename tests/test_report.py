@@ -68,3 +68,13 @@ def test_a_users_sweep(folder, cli):
     assert "<b>" not in (folder / "few/report.html").read_text()
     assert "The runs have: rbf, svr" in cli("report", "name=<b>mine", "model=gp", status=2).err
     assert "This store has: <b>mine" in cli("report", "name=mine", status=2).err
+
+
+def test_the_report_says_who_wins(folder, cli):
+    problems = "benchmark=sphere,plane,booth,branin,camel,himmelblau,rosenbrock"
+    rows = cli("-m", "model=mean,exact", problems, "n_samples=8").out.splitlines()
+    assert [row.split()[0] for row in rows if "sphere" in row or "plane" in row] == ["mean", "exact"] * 2
+    assert "In Δf over 7 benchmarks, exact beats mean (" in cli("report", "only=tables", "out=r").out
+    assert r"& $\Delta$f &" in (folder / "r/summary.tex").read_text()
+    few = cli("report", "benchmark=sphere,plane", "only=tables")
+    assert "over 2 benchmarks, no pair differs significantly" in few.out

@@ -1,20 +1,21 @@
 """`key=value` arguments whose values are plain text, as file and column names need."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from metaeval_hydra.errors import InputError, one_of
 
 CONFIG_DIR = ("--config-dir", "-cd")
 
 
-def key_values(arguments: Iterable[str], valid_keys: Iterable[str] | None = None) -> dict[str, str]:
-    """With no `valid_keys`, any key is accepted."""
+def key_values(arguments: Iterable[str], valid_keys: Sequence[str] | None = None) -> dict[str, str]:
+    """With no `valid_keys`, any key is accepted. The first is the one most often left out."""
     found = {}
     for argument in arguments:
         key, equals, value = argument.partition("=")
         if not equals or not key:
+            example = f", such as {valid_keys[0]}='{argument}'" if valid_keys else ""
             raise InputError(
-                f"Expected key=value, but got '{argument}'. Put quotes round a value with spaces."
+                f"'{argument}' has no key. Write key=value{example}, with quotes round a value that has spaces."
             )
         if valid_keys is not None:
             one_of("option", key, valid_keys)

@@ -23,6 +23,8 @@ MAX_ROWS = 60
 MAX_DETAILED = 6  # runs whose best points are printed
 _COMPARED = ("model", "optimiser", "tune")
 
+Groups = dict[tuple[str, ...], list[Summary]]
+
 
 def announcement(plan: Plan, new: Mapping[str, Job], controls: Controls) -> str:
     lines = [f"Skipping {_runs(count)} with {reason}" for reason, count in plan.impossible.items()]
@@ -83,7 +85,7 @@ def _table(runs: list[tuple[Job, Summary]], swept: list[str]) -> None:
     names = [name for name in names if name in present]
     counted = any(len(group) > 1 or group[0].error for group in groups.values())
     rows = []
-    for labels, group in groups.items():
+    for labels, group in _side_by_side(groups, keys):
         values = [[each.metrics[name] for each in group if name in each.metrics] for name in names]
         failed = sum(each.error is not None for each in group)
         count = [f"{len(group) - failed}" + (f" ({failed} failed)" if failed else "")] * counted
@@ -93,12 +95,21 @@ def _table(runs: list[tuple[Job, Summary]], swept: list[str]) -> None:
         print(f"Medians over {', '.join(pooled)}.")
 
 
-def _grouped(runs: list[tuple[Job, Summary]], keys: list[str]) -> dict[tuple[str, ...], list[Summary]]:
+def _grouped(runs: list[tuple[Job, Summary]], keys: list[str]) -> Groups:
     groups = defaultdict(list)
     for job, summary in runs:
         labels = (job.swept[key] if key in job.swept else job.params.get(key) for key in keys)
         groups[tuple(map(str, labels))].append(summary)
     return groups
+
+
+def _side_by_side(groups: Groups, keys: list[str]) -> list[tuple[tuple[str, ...], list[Summary]]]:
+    """The methods that are compared on one problem stand in adjacent rows."""
+    by_problem = defaultdict(list)
+    for labels, group in groups.items():
+        problem = tuple(label for key, label in zip(keys, labels, strict=True) if key not in _COMPARED)
+        by_problem[problem].append((labels, group))
+    return [row for rows in by_problem.values() for row in rows]
 
 
 def print_table(header: list[str], rows: list[list[Any]], labels: int) -> None:

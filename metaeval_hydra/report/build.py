@@ -11,7 +11,7 @@ from metaeval_hydra.report import convergence, formats, paper1, paper1_claims, p
 from metaeval_hydra.report.claims import judged
 from metaeval_hydra.report.comparison import comparison
 from metaeval_hydra.report.contest import contest
-from metaeval_hydra.report.item import Item
+from metaeval_hydra.report.item import Item, for_readers
 from metaeval_hydra.report.runs import SHORT, Runs
 from metaeval_hydra.tables import write_csv
 
@@ -29,9 +29,10 @@ class Options:
 
 
 def write_report(runs: Runs, options: Options) -> str:
-    """Returns the sentence that counts the runs."""
-    own, lead = _own_cells(runs)
+    """Returns the sentences that count the runs, and say who wins."""
+    own, counts = _own_cells(runs)
     items = list(_items(own, options))
+    lead = "\n".join([counts, *(item.finding for item in items if item.finding)])
     options.out.mkdir(parents=True, exist_ok=True)
     write_csv(runs.frame, options.out / "runs.csv")
     sections = [_written(item, options) for item in items]
@@ -100,9 +101,9 @@ def _written(item: Item, options: Options) -> Section:
     if item.table is not None and options.only != "figures":
         write_csv(item.table, path.with_suffix(".csv"))
         path.with_suffix(".md").write_text(formats.markdown(item.table), encoding="utf-8")
-        path.with_suffix(".tex").write_text(formats.latex(item.table), encoding="utf-8")
+        path.with_suffix(".tex").write_text(formats.latex(for_readers(item.table)), encoding="utf-8")
         if item.draw is None or len(item.table) <= 40:
-            section.tables.append(item.table)
+            section.tables.append(for_readers(item.table))
     if item.draw and options.only != "tables":
         figure = item.draw()
         section.images.append(style.rendered(figure))

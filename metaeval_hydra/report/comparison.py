@@ -1,5 +1,6 @@
 """The comparison that every report has: medians, paired tests and ranks."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
@@ -14,6 +15,7 @@ from metaeval_hydra.report.contest import Contest
 from metaeval_hydra.report.item import METRIC_NAMES, Item
 
 MAX_TESTED = 30  # contenders
+MAX_NAMED = 3  # winners in the finding
 
 
 def comparison(contest: Contest) -> Iterator[Item]:
@@ -45,7 +47,9 @@ def comparison(contest: Contest) -> Iterator[Item]:
         "Wins are the first contender's. The effect is the rank-biserial correlation, and p is from Wilcoxon's "
         f"signed-rank test, with Holm's correction within each metric. Below six {unit}s no test can reach 0.05."
     )
-    yield Item("tests", "Paired tests", text, pd.concat([tests(contest, name) for name in tested]))
+    tables = [tests(contest, name) for name in tested]
+    found = f"{finding(tables[0], unit)}{_inequality(contest)}".strip()
+    yield Item("tests", "Paired tests", text, pd.concat(tables), finding=found)
     for name in tested:
         yield from _ranks(contest, name)
 
@@ -53,9 +57,11 @@ def comparison(contest: Contest) -> Iterator[Item]:
 def _announcement(contest: Contest, *apart: str) -> str:
     pooled = [key for key in contest.pooled if key not in apart]
     text = f"Each value pools runs that differ in {', '.join(pooled)}." if pooled else "No runs are pooled."
-    return text + (
-        f" The contenders differ in {' and '.join(contest.unequal)} too." if contest.unequal else ""
-    )
+    return text + _inequality(contest)
+
+
+def _inequality(contest: Contest) -> str:
+    return f" The contenders differ in {' and '.join(contest.unequal)} too." if contest.unequal else ""
 
 
 def summary(contest: Contest, metrics: list[str]) -> pd.DataFrame:
@@ -99,6 +105,24 @@ def tests(contest: Contest, metric: str) -> pd.DataFrame:
         )
     table = pd.DataFrame(rows)
     return table.assign(p_holm=statistics.holm(table["p"].to_numpy())) if rows else table
+
+
+def finding(tested: pd.DataFrame, unit: str) -> str:
+    """One metric's significant pairs, in words."""
+    if tested.empty:
+        return ""
+    beaten = defaultdict(list)
+    for pair in tested[tested["p_holm"] < statistics.ALPHA].itertuples():
+        winner, loser = (pair.first, pair.second) if pair.effect > 0 else (pair.second, pair.first)
+        beaten[winner].append(loser)
+    units = tested[["wins", "ties", "losses"]].sum(axis=1).max()
+    opening = f"In {METRIC_NAMES[tested['metric'].iloc[0]]} over {units} {unit}{'' if units == 1 else 's'}"
+    if not beaten:
+        return f"{opening}, no pair differs significantly. More {unit}s may tell them apart."
+    winners = sorted(beaten, key=lambda name: -len(beaten[name]))
+    wins = "; ".join(f"{name} beats {' and '.join(beaten[name])}" for name in winners[:MAX_NAMED])
+    rest = "The paired tests have more." if winners[MAX_NAMED:] else ""
+    return f"{opening}, {wins} (Holm's p below {statistics.ALPHA}). {rest}".strip()
 
 
 def _ranks(contest: Contest, metric: str) -> Iterator[Item]:

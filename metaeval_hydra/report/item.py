@@ -14,6 +14,12 @@ METRIC_NAMES = {
     "delta_f": "Δf",
     "f_best": "best value",
 }
+_HEADINGS = METRIC_NAMES | {
+    "mean r2_fold_mean": "mean R² of folds",
+    "high_evals": "true calls",
+    "fit_seconds": "fit (s)",
+    "p_holm": "Holm's p",
+}
 
 
 @dataclass
@@ -25,3 +31,9 @@ class Item:
     text: str
     table: pd.DataFrame | None = None
     draw: Callable[[], Figure] | None = None
+    finding: str = ""  # for the top of the report
+
+
+def for_readers(table: pd.DataFrame) -> pd.DataFrame:
+    """With the metrics named as a paper would name them."""
+    return table.replace({"metric": METRIC_NAMES}).rename(columns=_HEADINGS)
