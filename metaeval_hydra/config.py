@@ -149,15 +149,21 @@ def prepared(config: Config) -> tuple[Parts, Setup]:
     return parts, parts.setup(*sizes, grows=config["grows"], known=known)
 
 
+def samples_per_input(value: Any) -> int | None:
+    """32 for 32N, and None for a size that is not written so."""
+    match = re.fullmatch(r"(\d{1,9})[Nn]", str(value))
+    return int(match[1]) if match else None
+
+
 def _sample_count(value: Any, dims: int) -> int:
-    multiple = re.fullmatch(r"(\d{1,9})[Nn]", value) if isinstance(value, str) else None
-    if isinstance(value, str) and not multiple:
+    multiple = samples_per_input(value)
+    if isinstance(value, str) and multiple is None:
         raise InputError(
             f"n_samples must be a whole number or a multiple of dims such as 32N, not {value!r}."
         )
-    if not multiple:
+    if multiple is None:
         return whole("n_samples", value, FOLDS, MAX_SAMPLES)
-    count = int(multiple[1]) * dims
+    count = multiple * dims
     if not FOLDS <= count <= MAX_SAMPLES:
         raise CombinationError(
             f"n_samples={value} is {count} in {dims}-D. Use {FOLDS} to {MAX_SAMPLES:,} points."

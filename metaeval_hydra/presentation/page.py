@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import jinja2
 import pandas as pd
 
-from metaeval_hydra.presentation.cells import cell
+from metaeval_hydra.presentation.cells import are_numbers, cell
 
 
 @dataclass
@@ -62,7 +62,5 @@ def page(title: str, sections: Sequence[Section], lead: str = "") -> str:
         cell=cell,
         encoded=lambda image: base64.b64encode(image).decode(),
         width=lambda image: int.from_bytes(image[16:20]) * 3 // 4,  # from the PNG's header
-        classes=lambda table: [
-            "number" if pd.api.types.is_numeric_dtype(kind) else "" for kind in table.dtypes
-        ],
+        classes=lambda table: ["number" if is_number else "" for is_number in are_numbers(table)],
     )

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from metaeval_hydra.presentation.cells import cell
+from metaeval_hydra.presentation.cells import are_numbers, cell
 
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
@@ -36,14 +36,10 @@ def _cells(table: pd.DataFrame) -> list[list[str]]:
     return [[" ".join(text.split()) for text in row] for row in rows]
 
 
-def _are_numbers(table: pd.DataFrame) -> list[bool]:
-    return [pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes]
-
-
 def markdown(table: pd.DataFrame) -> str:
     special = r"[\\`*|<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is plain
     header, *rows = ([re.sub(special, r"\\\g<0>", text) for text in row] for row in _cells(table))
-    rule = ["--:" if is_number else "---" for is_number in _are_numbers(table)]
+    rule = ["--:" if is_number else "---" for is_number in are_numbers(table)]
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
 
 
@@ -54,7 +50,7 @@ def latex(table: pd.DataFrame) -> str:
     wrapped = f"p{{{min(0.4, 0.75 / max(1, sum(is_long))):.2f}\\linewidth}}"
     columns = [
         "r" if number else wrapped if long else "l"
-        for number, long in zip(_are_numbers(table), is_long, strict=True)
+        for number, long in zip(are_numbers(table), is_long, strict=True)
     ]
     header, *rows = (
         " & ".join(text.translate(str.maketrans(_LATEX)) for text in row) + r" \\" for row in cells

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metaeval_hydra.config import samples_per_input
 from metaeval_hydra.errors import InputError, one_of
 from metaeval_hydra.record import ERROR, KEY
 from metaeval_hydra.tracking.store import Store, StoredRun
@@ -95,8 +96,8 @@ def filtered(runs: Runs, filters: Mapping[str, list[Any]]) -> Runs:
 
 
 def _equals(frame: pd.DataFrame, key: str, value: Any) -> np.ndarray:
-    if key == "n_samples" and str(value)[-1:] in "Nn" and str(value)[:-1].isdecimal():
-        return (frame[key] == int(value[:-1]) * frame["dims"]).to_numpy()
+    if key == "n_samples" and (multiple := samples_per_input(value)):
+        return (frame[key] == multiple * frame["dims"]).to_numpy()
     if value is None:
         return frame[key].isna().to_numpy()
     if isinstance(value, int | float) and not isinstance(value, bool):
