@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -93,6 +94,15 @@ def test_help_and_mistakes_wait_for_no_heavy_import():
         "assert not {'sklearn', 'mlflow', 'pandas'} & set(sys.modules)"
     )
     assert all(word in printed for word in ("recommend", "wald_centered", "paper1_quick", "dry_run"))
+
+
+def test_a_narrow_encoding_or_a_closed_pipe_gives_no_traceback(tmp_path):
+    words, plain = [*METAEVAL, "model=linear"], os.environ | {"PYTHONIOENCODING": "ascii"}
+    ended = subprocess.run(words, cwd=tmp_path, env=plain, capture_output=True)
+    assert ended.returncode == 0 and b"linear ? rosenbrock" in ended.stdout
+    with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert not process.stderr.read()
 
 
 def test_one_worker_or_two_and_a_repeat(folder, cli):

@@ -26,6 +26,7 @@ SAVED = {
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "title": "Wing study, March\nMesh,32\n\n" + CLEAN,
     "padded title": "Wing study;;\n" + EUROPEAN,
+    "units": CLEAN.replace("drag\n", "drag\nmm,-,1/s\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "joined files": CLEAN.replace("980", "Länge,material,drag\n980"),
     "Fortran": CLEAN.replace("-0.003", "-3.0D-03"),
@@ -51,6 +52,11 @@ def assert_clean(frame):
 @pytest.mark.parametrize("kind", SAVED)
 def test_every_way_of_saving_gives_the_same_table(tmp_path, kind):
     assert_clean(read_table(saved(tmp_path, SAVED[kind])))
+
+
+@pytest.mark.parametrize("first", ["steel,FAIL,FAIL", "wood,12 kg,3 mm", "wood,1,FAIL"])
+def test_a_first_run_is_not_taken_for_units(tmp_path, first):
+    assert len(read_table(saved(tmp_path, f"material,mass,sag\n{first}\nsteel,2,3\nsteel,4,5\n"))) == 3
 
 
 def test_other_formats(tmp_path):

@@ -27,6 +27,7 @@ def main(arguments: list[str] | None = None) -> int:
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.path.append(os.getcwd())  # noqa: PTH109 - a user's model may be in the working folder
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # not every terminal has Δ and ≤
     command = "run"
     try:
         if arguments and arguments[0].isalpha():
@@ -40,3 +41,6 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nStopped. Finished runs are kept, and the same command goes on from them.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # as in `metaeval ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -14,6 +14,7 @@ Grid = dict[int, list[Any]]  # by the row's number in the file
 
 HEADER_WITHIN = 50  # rows
 FORMULA = re.compile(r"'*[=+\-@\t\r]")  # a spreadsheet would compute this, so it is written after a '
+_AMOUNT = re.compile(r"(?!1/)[+-]?[.,]?\d")  # 12 kg, but not 1/s
 
 
 def tabulate(grid: Grid, default_marks: set[str]) -> pd.DataFrame:
@@ -23,6 +24,8 @@ def tabulate(grid: Grid, default_marks: set[str]) -> pd.DataFrame:
     start = _header_row(rows)
     header = rows[start]
     body = {number: row for number, row in rows.items() if number > start and row != header}
+    if body and _holds_units(*islice(body.values(), HEADER_WITHIN)):
+        del body[min(body)]
     if not body:
         raise InputError("The table has a header but no rows. Put one row for each run under it.")
     _check_widths(header, body)
@@ -61,6 +64,15 @@ def _header_row(rows: Grid) -> int:
     if skips_data or not _words(rows[start]):
         raise InputError("The table starts with numbers. Add a first row that names the columns.")
     return start
+
+
+def _holds_units(first: list[Any], *later: list[Any]) -> bool:
+    """Words above two or more columns of numbers, and no level of a text input, as a failed run would have."""
+    if _words(first) < _filled(first) or any(_AMOUNT.match(cell) for cell in first):
+        return False
+    filled = [(cell, below) for cell, *below in zip(first, *later, strict=False) if cell]
+    text = [(cell, below) for cell, below in filled if not any(map(is_number, below))]
+    return len(filled) - len(text) >= 2 and not any(cell in below for cell, below in text)
 
 
 def _check_widths(header: list[Any], body: Grid) -> None:
