@@ -15,6 +15,7 @@ METRIC_NAMES = {
     "f_best": "best value",
 }
 _HEADINGS = METRIC_NAMES | {
+    **{f"median {metric}": f"median {name}" for metric, name in METRIC_NAMES.items()},
     "mean r2_fold_mean": "mean R² of folds",
     "high_evals": "true calls",
     "fit_seconds": "fit (s)",
