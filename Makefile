@@ -46,9 +46,11 @@ paper1: $(READY) ## Run what is missing of paper 1's 9,900 runs, then report
 paper2: $(READY) ## Run what is missing of paper 2's study, then report
 	$(call study,paper2)
 
-# One study with runs is enough.
+# One study with runs is enough, so the others' absence is told only if there is none.
 rebuild = @status=2; for preset in $(PRESETS) $(PRESETS:=_quick); do \
-	$(METAEVAL) report experiment=$$preset out=reports/$$preset only=$(1) $(ARGS) && status=0; done; exit $$status
+	said=$$($(METAEVAL) report experiment=$$preset out=reports/$$preset only=$(1) $(ARGS) 2>&1) && status=0; \
+	case "$$said" in *"no runs named"*) absent=$${absent:-$$said};; *) printf '%s\n' "$$said";; esac; done; \
+	[ $$status = 0 ] || printf '%s\n' "$$absent" >&2; exit $$status
 
 tables: $(READY) ## Rebuild the studies' tables from the store
 	$(call rebuild,tables)
