@@ -48,9 +48,9 @@ paper2: $(READY) ## Run what is missing of paper 2's study, then report
 
 # One study with runs is enough, so the others' absence is told only if there is none.
 rebuild = @status=2; for preset in $(PRESETS) $(PRESETS:=_quick); do \
-	said=$$($(METAEVAL) report experiment=$$preset out=reports/$$preset only=$(1) $(ARGS) 2>&1) && status=0; \
-	case "$$said" in *"no runs named"*) absent=$${absent:-$$said};; *) printf '%s\n' "$$said";; esac; done; \
-	[ $$status = 0 ] || printf '%s\n' "$$absent" >&2; exit $$status
+	said=$$($(METAEVAL) report experiment=$$preset out=reports/$$preset only=$(1) $(ARGS) 2>&1 >&3) && status=0; \
+	case "$$said" in *"no runs named"*) absent=$${absent:-$$said};; ?*) printf '%s\n' "$$said" >&2;; esac; done 3>&1; \
+	[ $$status = 0 ] || [ -z "$$absent" ] || printf '%s\n' "$$absent" >&2; exit $$status
 
 tables: $(READY) ## Rebuild the studies' tables from the store
 	$(call rebuild,tables)
