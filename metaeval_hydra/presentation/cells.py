@@ -5,11 +5,6 @@ from numbers import Integral, Real
 from typing import Any
 
 
-def are_numbers(table: Any) -> list[bool]:
-    """For each column of a DataFrame, whether it is set flush right."""
-    return [kind.kind in "biufc" for kind in table.dtypes]
-
-
 def cell(value: Any) -> str:
     """Three significant digits, or more to keep a large number whole. An undefined value is a dash."""
     if value is None or (isinstance(value, Real) and math.isnan(value)):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import jinja2
 import pandas as pd
 
-from metaeval_hydra.presentation.cells import are_numbers, cell
+from metaeval_hydra.presentation.cells import cell
 
 
 @dataclass
@@ -51,6 +51,11 @@ th { border-bottom: 2px solid #444 } .number { text-align: right }
 {% endfor %}</table></div>
 {% endfor %}{% endfor %}</body></html>
 """
+
+
+def are_numbers(table: pd.DataFrame) -> list[bool]:
+    """For each column, whether it is set flush right."""
+    return [pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes]
 
 
 def page(title: str, sections: Sequence[Section], lead: str = "") -> str:

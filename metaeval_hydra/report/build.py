@@ -99,11 +99,12 @@ def _pictures(runs: Runs) -> Iterator[Item]:
 def _written(item: Item, options: Options) -> Section:
     section, path = Section(item.title, [item.text]), options.out / item.name
     if item.table is not None and options.only != "figures":
+        readable = for_readers(item.table)
         write_csv(item.table, path.with_suffix(".csv"))
         path.with_suffix(".md").write_text(formats.markdown(item.table), encoding="utf-8")
-        path.with_suffix(".tex").write_text(formats.latex(for_readers(item.table)), encoding="utf-8")
+        path.with_suffix(".tex").write_text(formats.latex(readable), encoding="utf-8")
         if item.draw is None or len(item.table) <= 40:
-            section.tables.append(for_readers(item.table))
+            section.tables.append(readable)
     if item.draw and options.only != "tables":
         figure = item.draw()
         section.images.append(style.rendered(figure))
