@@ -1,6 +1,6 @@
 """Paper 1's study beside the stock recipe, on one core: the same designs, folds, trees and population.
 
-Each of the nine sizes is a ninth of the grid, so it is sampled apart and weighs a ninth. It takes about 40
+Each of the nine sizes is a ninth of the grid, so it is sampled apart and weighs a ninth. It takes about 55
 minutes, most of them the stock GP's, and goes on from where it was stopped.
 """
 
