@@ -12,7 +12,8 @@ help: ## List these targets
 	@echo 'ARGS="dims=2,8 workers=1" passes overrides on.'
 
 $(READY): pyproject.toml requirements.lock
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "This needs Python 3.15, and $(PYTHON) is %d.%d. Install it, or name it: make PYTHON=python3.15" % sys.version_info[:2])'
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet -r requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps -e .
 	touch $@

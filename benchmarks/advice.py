@@ -18,8 +18,8 @@ import pandas as pd
 from harness import METAEVAL, command_seconds
 
 from metaeval_hydra import make_benchmark, recommend
-from metaeval_hydra.samplers import LatinHypercube
-from metaeval_hydra.seeds import stream
+from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.problems.samplers import LatinHypercube
 
 CACHE = Path("reports/advice.jsonl")
 SHIFTED = ("bohachevsky", "plane", "rastrigin_scaled", "rastrigin_skew", "schwefel", "sphere")

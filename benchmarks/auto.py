@@ -25,10 +25,10 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from threadpoolctl import threadpool_limits
 
 from metaeval_hydra import make_benchmark, make_model
-from metaeval_hydra.metrics import r2
+from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.optimisers.search import SurrogateSearch
-from metaeval_hydra.samplers import LatinHypercube
-from metaeval_hydra.seeds import stream
+from metaeval_hydra.problems.metrics import r2
+from metaeval_hydra.problems.samplers import LatinHypercube
 
 CACHE = Path("reports/auto.jsonl")
 SEEDS = (101, 102, 103, 104, 105)  # each is also an instance; development used those below 100

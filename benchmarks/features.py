@@ -20,8 +20,8 @@ from stock_features import DIMS, FUNCTION, SEED
 from threadpoolctl import threadpool_limits
 
 import metaeval_hydra as ours
-from metaeval_hydra.catalogue import option, options
-from metaeval_hydra.config import build
+from metaeval_hydra.experiments.catalogue import option, options
+from metaeval_hydra.experiments.config import build
 
 HERE = Path(__file__).resolve().parent
 STOCK = [sys.executable, str(HERE / "stock_command.py")]

@@ -18,9 +18,9 @@ from smt.surrogate_models import KRG
 from threadpoolctl import threadpool_limits
 
 from metaeval_hydra import evaluate, make_benchmark, make_model
-from metaeval_hydra.metrics import r2
-from metaeval_hydra.samplers import LatinHypercube
-from metaeval_hydra.seeds import stream
+from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.problems.metrics import r2
+from metaeval_hydra.problems.samplers import LatinHypercube
 
 BENCHMARKS = [
     *("ackley", "bohachevsky", "griewank", "plane", "rastrigin", "rastrigin_scaled", "rastrigin_skew"),

@@ -14,9 +14,9 @@ from harness import show, timed
 from threadpoolctl import threadpool_limits
 
 from metaeval_hydra import evaluate, make_benchmark
-from metaeval_hydra.catalogue import option
-from metaeval_hydra.seeds import stream
-from metaeval_hydra.validation import split
+from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.experiments.catalogue import option
+from metaeval_hydra.surrogates.validation import split
 
 SEED = 613
 GRID = {

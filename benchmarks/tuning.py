@@ -13,8 +13,9 @@ import pandas as pd
 from harness import show, timed
 from joblib import Memory
 
-from metaeval_hydra import evaluate, evaluation, make_benchmark
-from metaeval_hydra.catalogue import option
+from metaeval_hydra import evaluate, make_benchmark
+from metaeval_hydra.experiments import evaluation
+from metaeval_hydra.experiments.catalogue import option
 
 NAMES = option("experiment", "paper1")["hydra"]["sweeper"]["params"]["benchmark"].split(",")
 SEEDS, DIMS, SIZES = range(300, 305), (2, 4, 8, 16, 32), ("10N", "32N")

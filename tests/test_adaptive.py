@@ -8,13 +8,14 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
 
 from metaeval_hydra import Problem, evaluate, make_benchmark
+from metaeval_hydra.core.inputs import Input
+from metaeval_hydra.core.space import Space
 from metaeval_hydra.optimisers.adaptive import Adaptive
 from metaeval_hydra.optimisers.adaptive.kernel import Kernel
 from metaeval_hydra.optimisers.adaptive.process import Process
 from metaeval_hydra.optimisers.objective import BudgetSpent, Objective
 from metaeval_hydra.optimisers.optimiser import Outcome
 from metaeval_hydra.problems.problem import Observations
-from metaeval_hydra.problems.space import Input, Space
 from metaeval_hydra.problems.transforms import rotation
 
 
@@ -29,7 +30,7 @@ class Design(Problem):
         return lambda x: f(**self.inputs.point(x))
 
     def snap(self, U):
-        return self.to_unit(self.inputs.snap(self.from_unit(np.clip(U, -1, 1))))
+        return self.inputs.snap(U)
 
     def observe(self, X, fidelity="high"):
         seen = super().observe(X, fidelity)

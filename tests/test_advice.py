@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from metaeval_hydra import make_model, recommend
 from metaeval_hydra.advice.ranking import regret
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
 
 AB = ["a", "b"]
 

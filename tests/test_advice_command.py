@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from metaeval_hydra import recommend
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.tables import read_table
 
 OWN_MODEL = """

@@ -10,8 +10,8 @@ from metaeval_hydra.advice.dataset import make_dataset
 from metaeval_hydra.advice.neighbours import neighbour_groups
 from metaeval_hydra.advice.request import load, make_request
 from metaeval_hydra.cli.recommend import parse
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.validation import split_groups
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.surrogates.validation import split_groups
 
 REAL = Path(__file__).parents[2] / "shared" / "data"
 TRUSS = REAL / "truss" / "Sobol_CSV_data_1000.csv"

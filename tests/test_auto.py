@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.stats import boxcox_llf
 
-from metaeval_hydra.metrics import r2
 from metaeval_hydra.optimisers.search import SurrogateSearch
+from metaeval_hydra.problems.metrics import r2
 from metaeval_hydra.surrogates import Auto, Kriging
 from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
 from metaeval_hydra.surrogates.warps import candidates

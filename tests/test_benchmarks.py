@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from metaeval_hydra import Problem, make_benchmark
-from metaeval_hydra.catalogue import option, options
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.metrics import distance_to_optimum, r2
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments.catalogue import option, options
+from metaeval_hydra.problems.metrics import distance_to_optimum, r2
 
 BUILT_IN = [name for name in options("benchmark") if "/" not in name]
 SCALABLE = [name for name in BUILT_IN if "box" in option("benchmark", name)]

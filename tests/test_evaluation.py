@@ -15,9 +15,9 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 
 from metaeval_hydra import Problem, evaluate, make_benchmark
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.seeds import stream
-from metaeval_hydra.validation import split
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.surrogates.validation import split
 
 
 def timeless(result):

@@ -3,11 +3,11 @@
 import pytest
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 
-from metaeval_hydra.catalogue import GROUPS, options
-from metaeval_hydra.composer import Composer, interpolated
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.sweep.grid import Grid
-from metaeval_hydra.sweep.plan import make_plan
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments.catalogue import GROUPS, options
+from metaeval_hydra.experiments.composer import Composer, interpolated
+from metaeval_hydra.experiments.sweep.grid import Grid
+from metaeval_hydra.experiments.sweep.plan import make_plan
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
 
 from metaeval_hydra import evaluate, make_benchmark
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.metrics import r2
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.problems.metrics import r2
 from metaeval_hydra.surrogates import Auto, Kriging
 from metaeval_hydra.surrogates.covariance import Covariance, Prior
 from metaeval_hydra.surrogates.likelihood import Likelihood, Targets

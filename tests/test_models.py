@@ -13,9 +13,9 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
 from metaeval_hydra import make_model
-from metaeval_hydra.catalogue import options
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.metrics import r2
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments.catalogue import options
+from metaeval_hydra.problems.metrics import r2
 from metaeval_hydra.surrogates import Surrogate
 from metaeval_hydra.surrogates.stored import FORMAT, restore
 

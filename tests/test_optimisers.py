@@ -6,9 +6,9 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from metaeval_hydra import Problem, evaluate, make_benchmark
-from metaeval_hydra.catalogue import option, options
-from metaeval_hydra.config import build_optimiser
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments.catalogue import option, options
+from metaeval_hydra.experiments.config import build_optimiser
 from metaeval_hydra.optimisers.pycma import quiet_options
 from metaeval_hydra.optimisers.strategy import Strategy
 from metaeval_hydra.surrogates import Multiquadric

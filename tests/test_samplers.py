@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import pdist
 
-from metaeval_hydra.catalogue import option, options
-from metaeval_hydra.config import build
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments.catalogue import option, options
+from metaeval_hydra.experiments.config import build
 
 
 def draw(name, n, dims, seed=0, centre=None):

@@ -4,13 +4,10 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import METAEVAL, ROOT, finished, is_gone, started, wait_for
 
 from metaeval_hydra import evaluate, make_benchmark
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.problems.space import Input, Space
+from metaeval_hydra.core.errors import InputError
 
 # It notes each call, and needs only the standard library.
 SCRIPT = """
@@ -38,23 +35,6 @@ def problem_in(folder, kind="command", **settings):
 
 def calls(folder):
     return (folder / "calls.log").read_text().splitlines() if (folder / "calls.log").exists() else []
-
-
-@given(st.lists(st.floats(-2, 12), min_size=6, max_size=6))
-def test_snapping_gives_allowed_values_and_is_stable(x):
-    inputs = (
-        Input("a"),
-        Input("n", 2, 9, True),
-        Input("l", levels=(1, 2.5, 10)),
-        Input("t", levels=tuple("xyz")),
-        Input("c", 3, 3),
-    )
-    space = Space(inputs)
-    snapped = space.snap(np.array([x]))
-    point = space.point(snapped[0])
-    assert 0 <= point["a"] <= 1 and point["n"] in range(2, 10) and point["l"] in (1, 2.5, 10)
-    assert point["t"] == "xyz"[np.argmax(x[3:])] and point["c"] == 3
-    np.testing.assert_array_equal(space.snap(snapped), snapped)
 
 
 @pytest.mark.parametrize(

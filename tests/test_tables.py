@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.tables import blanks, find_column, numbers, read_table, write_csv
 
 CLEAN = "Länge,material,drag\n1250.5,steel,0.25\n980,aluminium,FAIL\n-0.003,steel,\n"

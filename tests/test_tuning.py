@@ -9,8 +9,8 @@ from sklearn.neighbors import KNeighborsRegressor
 from support import ROOT, runs
 
 from metaeval_hydra import Problem, evaluate, make_benchmark
-from metaeval_hydra.catalogue import option, options
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments.catalogue import option, options
 
 FEW = {"tune.trials": 10}
 

@@ -15,6 +15,6 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path, folder):
     sources = {path.relative_to(ROOT).as_posix() for path in (ROOT / "metaeval_hydra").rglob("*.py")}
     assert sources <= set(zipfile.ZipFile(wheel).namelist())
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    where = [sys.executable, "-c", "from metaeval_hydra.catalogue import CONF; print(CONF)"]
+    where = [sys.executable, "-c", "from metaeval_hydra.experiments.catalogue import CONF; print(CONF)"]
     assert subprocess.check_output(where, env=environment, text=True).startswith(str(tmp_path / "site"))
     assert "delta_f" in subprocess.check_output([*METAEVAL, "model=rbf"], env=environment, text=True)

@@ -1,1 +1,1 @@
-_target_: metaeval_hydra.samplers.Halton
+_target_: metaeval_hydra.problems.samplers.Halton

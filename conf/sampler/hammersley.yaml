@@ -1,1 +1,1 @@
-_target_: metaeval_hydra.samplers.Hammersley
+_target_: metaeval_hydra.problems.samplers.Hammersley

@@ -1,1 +1,1 @@
-_target_: metaeval_hydra.samplers.LatinHypercube
+_target_: metaeval_hydra.problems.samplers.LatinHypercube

@@ -1,1 +1,1 @@
-_target_: metaeval_hydra.samplers.Maximin
+_target_: metaeval_hydra.problems.samplers.Maximin

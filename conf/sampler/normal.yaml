@@ -1,2 +1,2 @@
-_target_: metaeval_hydra.samplers.Normal
+_target_: metaeval_hydra.problems.samplers.Normal
 spread: 0.25

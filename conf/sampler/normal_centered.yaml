@@ -1,2 +1,2 @@
-_target_: metaeval_hydra.samplers.NormalCentered
+_target_: metaeval_hydra.problems.samplers.NormalCentered
 spread: 0.25

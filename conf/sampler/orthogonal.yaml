@@ -1,1 +1,1 @@
-_target_: metaeval_hydra.samplers.Orthogonal
+_target_: metaeval_hydra.problems.samplers.Orthogonal

@@ -1,1 +1,1 @@
-_target_: metaeval_hydra.samplers.Sobol
+_target_: metaeval_hydra.problems.samplers.Sobol

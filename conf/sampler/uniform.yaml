@@ -1,1 +1,1 @@
-_target_: metaeval_hydra.samplers.Uniform
+_target_: metaeval_hydra.problems.samplers.Uniform

@@ -1,2 +1,2 @@
-_target_: metaeval_hydra.samplers.WaldCentered
+_target_: metaeval_hydra.problems.samplers.WaldCentered
 spread: 0.25

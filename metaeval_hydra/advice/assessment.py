@@ -10,11 +10,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from metaeval_hydra.advice.region import QUICK, THOROUGH, Region
-from metaeval_hydra.seeds import stream
+from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.surrogates import Surrogate
-from metaeval_hydra.validation import Folds, out_of_fold, split_groups
+from metaeval_hydra.surrogates.validation import Folds, out_of_fold, split_groups
 
-Repeats = list[Folds]
+CONTROLS = ("linear", "mean")
+
+type Repeats = list[Folds]
 
 
 @dataclass

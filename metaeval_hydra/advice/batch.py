@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from metaeval_hydra.advice.assessment import Assessment
-from metaeval_hydra.advice.candidates import CONTROLS
+from metaeval_hydra.advice.assessment import CONTROLS, Assessment
 from metaeval_hydra.advice.forecast import Forecast
 from metaeval_hydra.advice.region import QUICK, THOROUGH, Region, Score
 from metaeval_hydra.optimisers.search import SurrogateSearch

@@ -9,7 +9,7 @@ from metaeval_hydra.advice.inputs import is_text
 from metaeval_hydra.advice.outcomes import Outcomes
 from metaeval_hydra.advice.request import Request
 from metaeval_hydra.advice.wording import inputs_line, listed
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.tables import blanks
 
 _COUNTER = re.compile(

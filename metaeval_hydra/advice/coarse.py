@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from metaeval_hydra import metrics
 from metaeval_hydra.advice.assessment import fitted, unseen
 from metaeval_hydra.advice.dataset import Dataset
 from metaeval_hydra.advice.ranking import chance_level, interval, resamples
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.problems import metrics
 from metaeval_hydra.surrogates import CoarseTrend, Kriging, Surrogate
-from metaeval_hydra.validation import split_groups
+from metaeval_hydra.surrogates.validation import split_groups
 
 LEAST_ROWS = 5
 WORTHWHILE = 0.9  # the error with the coarse result, as a share of the error without it

@@ -12,9 +12,10 @@ from metaeval_hydra.advice.other_outputs import check_independent, check_known_i
 from metaeval_hydra.advice.outcomes import Outcomes, check_no_failure_mark, outlier_notes, read_outcomes
 from metaeval_hydra.advice.request import Request
 from metaeval_hydra.advice.wording import listed, rows_named
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.problems.problem import to_unit, usable
-from metaeval_hydra.problems.space import Space, margins
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.space import Space, to_unit
+from metaeval_hydra.core.task import usable
+from metaeval_hydra.problems.problem import margins
 from metaeval_hydra.tables import blanks, numbers
 
 MAX_COLUMNS = 50  # a text input counts once for each level

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metaeval_hydra import metrics
 from metaeval_hydra.advice.assessment import Assessment, fitted
 from metaeval_hydra.advice.dataset import Dataset
 from metaeval_hydra.advice.forecast import Forecast
 from metaeval_hydra.advice.region import Region
-from metaeval_hydra.problems.problem import to_unit
-from metaeval_hydra.problems.space import Input
-from metaeval_hydra.validation import Folds
+from metaeval_hydra.core.inputs import Input
+from metaeval_hydra.core.space import to_unit
+from metaeval_hydra.problems import metrics
+from metaeval_hydra.surrogates.validation import Folds
 
 SHARES = (0.125, 0.25, 0.5)  # of each fold's training rows
 STEPS = 60

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from metaeval_hydra import metrics
 from metaeval_hydra.advice.assessment import Assessment, fitted
 from metaeval_hydra.advice.dataset import Dataset
 from metaeval_hydra.advice.ranking import top_rows
+from metaeval_hydra.problems import metrics
 from metaeval_hydra.surrogates import Kriging, Surrogate
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from metaeval_hydra.advice.wording import listed
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.problems.problem import usable
-from metaeval_hydra.problems.space import Input
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.inputs import Input
+from metaeval_hydra.core.task import usable
 from metaeval_hydra.tables import blanks, numbers
 from metaeval_hydra.tables.cells import is_number
 

@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from metaeval_hydra.optimisers.optimiser import FOLDS
-from metaeval_hydra.seeds import stream
+from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.surrogates.validation import FOLDS
 
 
 def neighbour_groups(U: np.ndarray) -> np.ndarray:

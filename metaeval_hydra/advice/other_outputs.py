@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from metaeval_hydra import metrics
 from metaeval_hydra.advice.inputs import is_text
 from metaeval_hydra.advice.neighbours import neighbour_groups
 from metaeval_hydra.advice.wording import inputs_line, listed
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.problems.problem import usable
-from metaeval_hydra.problems.space import Space
-from metaeval_hydra.seeds import stream
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.core.space import Space
+from metaeval_hydra.core.task import usable
+from metaeval_hydra.problems import metrics
 from metaeval_hydra.surrogates import Kriging, Linear
+from metaeval_hydra.surrogates.validation import Folds, split_groups
 from metaeval_hydra.tables import numbers
-from metaeval_hydra.validation import Folds, split_groups
 
 PREDICTABLE = 0.7  # out-of-fold R²
 MOST_ROWS = 200

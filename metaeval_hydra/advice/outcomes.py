@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from metaeval_hydra.advice.request import Request
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.problems.problem import usable
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.task import usable
 from metaeval_hydra.tables import blanks, numbers
 
 _SUMMARIES = ("total", "totals", "sum", "mean", "average", "median")

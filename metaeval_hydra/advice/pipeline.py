@@ -1,79 +1,27 @@
 """From a table to advice: read, assess, rank, suggest."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from metaeval_hydra.advice.assessment import Assessment, Repeats, assess, repeated_folds
+from metaeval_hydra.advice.assessment import CONTROLS, Assessment, Repeats, assess, repeated_folds
 from metaeval_hydra.advice.batch import Batch, fill_space, search_points
-from metaeval_hydra.advice.candidates import CONTROLS, make_candidates
 from metaeval_hydra.advice.coarse import coarse_candidates, judge_coarse
-from metaeval_hydra.advice.dataset import Dataset, make_dataset
-from metaeval_hydra.advice.files import check_folder, write_advice
+from metaeval_hydra.advice.dataset import Dataset
 from metaeval_hydra.advice.forecast import make_forecast
 from metaeval_hydra.advice.ranking import rank
 from metaeval_hydra.advice.region import Region
-from metaeval_hydra.advice.request import load, make_request
 from metaeval_hydra.advice.result import Advice, Workings
 from metaeval_hydra.advice.suggestions import limit_notes, suggestion_notes, suggestion_table
 from metaeval_hydra.advice.verdict import verdict
-from metaeval_hydra.config import MAX_SEED
-from metaeval_hydra.errors import InputError, whole
-from metaeval_hydra.seeds import stream
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.surrogates import ByColumns, Surrogate
-from metaeval_hydra.threads import one_thread
 
-MAX_SUGGESTIONS = 100
-
-Progress = Callable[[str], object]
+type Progress = Callable[[str], object]
 
 
-def recommend(
-    data: pd.DataFrame | str | Path,
-    target: str | None = None,
-    *,
-    inputs: Sequence[str] | None = None,
-    maximise: bool | None = None,
-    bounds: Mapping[str, Any] | None = None,
-    limits: Mapping[str, Any] | None = None,
-    problem: str | Path | None = None,
-    failed_value: float | str | None = None,
-    low: str | None = None,
-    group: str | None = None,
-    models: Any = None,
-    config_dir: str | Path | None = None,
-    n_suggestions: int = 5,
-    sheet: str | None = None,
-    seed: int = 0,
-    out: str | Path | None = None,
-    progress: Progress | None = None,
-) -> Advice:
-    """Rank models on a table of results, and suggest the next points to simulate.
-
-    `bounds` and `limits` are written as in a problem file: `{"height": [0.1, 0.5]}` and
-    `{"deflection": {"max": 50}}`. `models` holds names or scikit-learn regressors. Files are written only to
-    `out`. `progress` is told the name of each model as its turn starts.
-    """
-    count, seed = whole("n_suggestions", n_suggestions, 1, MAX_SUGGESTIONS), whole("seed", seed, 0, MAX_SEED)
-    if out is not None:
-        check_folder(Path(out), data)
-    frame = load(data, sheet)
-    given = {"target": target, "inputs": inputs, "maximise": maximise, "bounds": bounds, "limits": limits}
-    request = make_request(frame, problem, given | {"failed_value": failed_value, "low": low, "group": group})
-    candidates = make_candidates(models, config_dir, seed)
-    notes: list[str] = []
-    with one_thread():
-        dataset = make_dataset(frame, request, notes)
-        advice = _advise(dataset, candidates, count, seed, notes, progress)
-        if out is not None:
-            write_advice(advice, Path(out))
-    return advice
-
-
-def _advise(
+def advise(
     data: Dataset,
     candidates: dict[str, Any],
     count: int,
@@ -137,6 +85,6 @@ def _assess_all(
 
 
 def _by_columns(surrogate: Surrogate, data: Dataset) -> ByColumns:
-    in_units = surrogate.in_units(data.space.bounds, data.request.maximise)
+    in_units = surrogate.in_units(data.space, data.request.maximise)
     low = data.request.low if surrogate.co else None
     return ByColumns(in_units, [asdict(each) for each in data.space.inputs], low)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from metaeval_hydra import metrics
 from metaeval_hydra.advice.assessment import Assessment
 from metaeval_hydra.advice.dataset import Dataset
+from metaeval_hydra.problems import metrics
 
 DRAWS = 200
 INTERVAL = (5, 95)  # percentiles

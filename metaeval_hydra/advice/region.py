@@ -5,13 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from metaeval_hydra.advice.dataset import Dataset
+from metaeval_hydra.core.space import from_unit, to_unit
 from metaeval_hydra.optimisers.objective import Objective
 from metaeval_hydra.optimisers.screen import Screen, feasible_first
 from metaeval_hydra.optimisers.search import SurrogateSearch
-from metaeval_hydra.problems.problem import Observations, Problem, from_unit, to_unit
+from metaeval_hydra.problems.problem import Observations, Problem
 from metaeval_hydra.surrogates import Kriging
 
-Score = Callable[[np.ndarray], np.ndarray]
+type Score = Callable[[np.ndarray], np.ndarray]
 
 MOST_RISK = 0.2  # the predicted share of failures above which a point is avoided
 QUICK = SurrogateSearch(generations=30, population_per_dim=6, tolerance=1e-4)

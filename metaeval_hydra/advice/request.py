@@ -7,9 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from metaeval_hydra.errors import InputError, flag, number
-from metaeval_hydra.problems.description import parse_input, parse_limits, read_description
-from metaeval_hydra.problems.space import Input, Limit
+from metaeval_hydra.core.errors import InputError, flag, number
+from metaeval_hydra.core.inputs import Input
+from metaeval_hydra.core.parsing import parse_input, parse_limits
+from metaeval_hydra.core.task import Limit
+from metaeval_hydra.problems.description import read_description
 from metaeval_hydra.tables import find_column, read_table
 
 MAX_ROWS = 5000

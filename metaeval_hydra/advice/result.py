@@ -10,7 +10,7 @@ from metaeval_hydra.advice.coarse import Coarse
 from metaeval_hydra.advice.forecast import Forecast
 from metaeval_hydra.advice.region import Region
 from metaeval_hydra.surrogates import ByColumns
-from metaeval_hydra.validation import Folds
+from metaeval_hydra.surrogates.validation import Folds
 
 
 @dataclass

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from metaeval_hydra import metrics
 from metaeval_hydra.advice.assessment import unseen
 from metaeval_hydra.advice.batch import REPEAT, Batch
 from metaeval_hydra.advice.forecast import Forecast
 from metaeval_hydra.advice.region import Region
-from metaeval_hydra.problems.space import Input
+from metaeval_hydra.core.inputs import Input
+from metaeval_hydra.problems import metrics
 from metaeval_hydra.surrogates import Kriging
-from metaeval_hydra.validation import Folds
+from metaeval_hydra.surrogates.validation import Folds
 
 DIGITS = 6  # of an input's range
 

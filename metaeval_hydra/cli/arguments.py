@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from metaeval_hydra.errors import InputError, one_of
+from metaeval_hydra.core.errors import InputError, one_of
 
 CONFIG_DIR = ("--config-dir", "-cd")
 

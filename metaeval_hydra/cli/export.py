@@ -13,7 +13,9 @@ Options
 from pathlib import Path
 
 from metaeval_hydra.cli.arguments import key_values, wants_help
-from metaeval_hydra.errors import InputError, one_of
+from metaeval_hydra.core.errors import InputError, one_of
+lazy from metaeval_hydra.simulators.export import stored_calls
+lazy from metaeval_hydra.tables import write_csv
 
 
 def main(arguments: list[str]) -> int:
@@ -28,9 +30,6 @@ def main(arguments: list[str]) -> int:
         raise InputError(
             f"{out} exists, and may hold results of your own. Give another out=, or add force=true."
         )
-
-    from metaeval_hydra.simulators.export import stored_calls
-    from metaeval_hydra.tables import write_csv
 
     table = stored_calls(given["problem"], fidelity)
     out.parent.mkdir(parents=True, exist_ok=True)

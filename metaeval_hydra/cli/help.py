@@ -3,7 +3,7 @@
 import textwrap
 from pathlib import Path
 
-from metaeval_hydra.catalogue import GROUPS, options
+from metaeval_hydra.experiments.catalogue import GROUPS, options
 
 _TEXT = """\
 Which surrogate model can you trust to find the optimum of an expensive simulation?

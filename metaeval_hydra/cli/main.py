@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 
-from metaeval_hydra.errors import InputError, unknown
+from metaeval_hydra.core.errors import InputError, unknown
 
 COMMANDS = ("report", "recommend", "export", "ui")
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterator
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from metaeval_hydra.record import Record
-from metaeval_hydra.sweep import cost
-from metaeval_hydra.sweep.job import Job
+from metaeval_hydra.experiments.sweep import cost
+from metaeval_hydra.experiments.sweep.job import Job
+from metaeval_hydra.tracking.record import Record
 
 LINE_EVERY = 10  # seconds, in a long sweep
 

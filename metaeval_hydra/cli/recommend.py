@@ -5,8 +5,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+lazy from omegaconf import OmegaConf
+lazy from rich.console import Console
+
 from metaeval_hydra.cli.arguments import key_values, wants_help, without_config_dir
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
+lazy from metaeval_hydra.experiments.advice_runs import records
+lazy from metaeval_hydra.report.advice.display import ranking_text, suggestions_text
+lazy from metaeval_hydra.report.advice.recommend import recommend
+lazy from metaeval_hydra.tracking.background import logger
 
 HELP = """\
 Rank models on a table of results, and suggest the next points to simulate.
@@ -48,14 +55,7 @@ def main(arguments: list[str]) -> int:
     options = parse(arguments)
     name, out = options.pop("name", "metaeval"), Path(options.setdefault("out", "advice"))
 
-    from metaeval_hydra.tracking.background import logger
-
     with logger(name) as log:
-        from rich.console import Console
-
-        from metaeval_hydra.advice import recommend
-        from metaeval_hydra.advice.records import records
-
         open_store = cache(lambda: log([]))  # not before the table has been accepted
 
         def progress(model: str) -> None:
@@ -104,8 +104,6 @@ def _names(text: str) -> list[str]:
 
 
 def _mapping(key: str, text: str) -> Any:
-    from omegaconf import OmegaConf
-
     # YAML wants a space after each colon, which people leave out on a command line.
     spaced = re.sub(rf"({_QUOTED})|:", lambda match: match[1] or ": ", text)
     try:
@@ -119,8 +117,6 @@ def _mapping(key: str, text: str) -> Any:
 
 
 def _show(advice: Any, out: Path) -> None:
-    from metaeval_hydra.advice.display import ranking_text, suggestions_text
-
     print(*advice.notes, "", sep="\n")
     print(ranking_text(advice.ranking).to_string(index=False), advice.verdict, sep="\n\n", end="\n\n")
     if len(advice.suggestions):

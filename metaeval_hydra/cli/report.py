@@ -21,11 +21,14 @@ from typing import Any
 
 from metaeval_hydra.cli.arguments import key_values, wants_help
 from metaeval_hydra.cli.run import parse
-from metaeval_hydra.composer import Composer
-from metaeval_hydra.errors import InputError, one_of
-from metaeval_hydra.sweep.axes import axis_of
-from metaeval_hydra.sweep.controls import Controls
-from metaeval_hydra.sweep.grid import Grid
+from metaeval_hydra.core.errors import InputError, one_of
+from metaeval_hydra.experiments.composer import Composer
+from metaeval_hydra.experiments.sweep.axes import axis_of
+from metaeval_hydra.experiments.sweep.controls import Controls
+from metaeval_hydra.experiments.sweep.grid import Grid
+lazy from metaeval_hydra.experiments.sweep.plan import make_plan
+lazy from metaeval_hydra.report import build, runs
+lazy from metaeval_hydra.tracking.store import Store
 
 _OWN = ("out", "by", "pictures", "only")
 _SWEEPS_OWN = ("experiment", *(field.name for field in fields(Controls)))
@@ -45,10 +48,6 @@ def main(arguments: list[str]) -> int:
     )
     config = next(iter(grid)).config
     name = str(config["name"])
-
-    from metaeval_hydra.report import build, runs
-    from metaeval_hydra.sweep.plan import make_plan
-    from metaeval_hydra.tracking.store import Store
 
     out = Path(given.get("out") or Path("reports") / re.sub(r"[^\w-]+", "_", name))
     by = given["by"].split(",") if "by" in given else None

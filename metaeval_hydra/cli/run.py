@@ -10,11 +10,16 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from metaeval_hydra.cli.arguments import CONFIG_DIR, without_config_dir
 from metaeval_hydra.cli.help import help_text
-from metaeval_hydra.composer import Composer
-from metaeval_hydra.errors import InputError, unknown
-from metaeval_hydra.sweep.controls import Controls, cores
-from metaeval_hydra.sweep.grid import Grid
-from metaeval_hydra.sweep.job import FILES
+from metaeval_hydra.core.errors import InputError, unknown
+from metaeval_hydra.experiments.composer import Composer
+from metaeval_hydra.experiments.sweep.controls import Controls, cores
+from metaeval_hydra.experiments.sweep.grid import Grid
+from metaeval_hydra.experiments.sweep.job import FILES
+lazy from metaeval_hydra.cli import progress, summary
+lazy from metaeval_hydra.experiments.sweep import launchers, runner
+lazy from metaeval_hydra.experiments.sweep.plan import make_plan
+lazy from metaeval_hydra.experiments.sweep.pool import open_pool
+lazy from metaeval_hydra.tracking.store import Store
 
 _HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help", "--resolve", "--package", "-p")
 _FLAGS = ("-m", "--multirun", *CONFIG_DIR, "--help", "-h", *_HYDRA_FLAGS)
@@ -74,11 +79,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _through_hydra(request: Request, grid: Grid) -> int:
-    from metaeval_hydra.sweep import launchers
-
     if not request.has(*_HYDRA_FLAGS):
-        from metaeval_hydra.sweep.plan import make_plan
-
         launchers.check_launcher(grid.launcher)
         make_plan(grid)
     launchers.hand_over(request.for_hydra())
@@ -86,21 +87,13 @@ def _through_hydra(request: Request, grid: Grid) -> int:
 
 
 def _sweep(grid: Grid, controls: Controls) -> int:
-    from metaeval_hydra.sweep.pool import open_pool
-
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(open_pool(1 if controls.dry_run else controls.workers))
         # The workers import their libraries while we import ours, on the cores that we do not use.
         wanted = 0 if controls.dry_run else len(grid)
         pool.start(min(wanted, cores() - 1))
-        from metaeval_hydra.sweep.plan import make_plan
-
         plan = make_plan(grid)
         pool.start(wanted)
-        from metaeval_hydra.cli import progress, summary
-        from metaeval_hydra.sweep import runner
-        from metaeval_hydra.tracking.store import Store
-
         names = dict.fromkeys(job.experiment for job in plan.jobs.values())
         stores = {name: stack.enter_context(Store(name, create=not controls.dry_run)) for name in names}
         summaries: dict[str, runner.Summary] = {}

@@ -12,18 +12,18 @@ from rich.table import Table
 from rich.text import Text
 
 from metaeval_hydra.cli.progress import duration
-from metaeval_hydra.presentation.cells import cell
-from metaeval_hydra.sweep import cost
-from metaeval_hydra.sweep.controls import Controls
-from metaeval_hydra.sweep.job import Job
-from metaeval_hydra.sweep.plan import Plan
-from metaeval_hydra.sweep.runner import Summary
+from metaeval_hydra.experiments.sweep import cost
+from metaeval_hydra.experiments.sweep.controls import Controls
+from metaeval_hydra.experiments.sweep.job import Job
+from metaeval_hydra.experiments.sweep.plan import Plan
+from metaeval_hydra.experiments.sweep.runner import Summary
+from metaeval_hydra.report.cells import cell
 
 MAX_ROWS = 60
 MAX_DETAILED = 6  # runs whose best points are printed
 _COMPARED = ("model", "optimiser", "tune")
 
-Groups = dict[tuple[str, ...], list[Summary]]
+type Groups = dict[tuple[str, ...], list[Summary]]
 
 
 def announcement(plan: Plan, new: Mapping[str, Job], controls: Controls) -> str:

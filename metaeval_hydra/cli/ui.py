@@ -8,7 +8,8 @@ import os
 import sys
 
 from metaeval_hydra.cli.arguments import key_values, wants_help
-from metaeval_hydra.errors import InputError, whole
+from metaeval_hydra.core.errors import InputError, whole
+lazy from metaeval_hydra.tracking.store import Store
 
 
 def main(arguments: list[str]) -> int:
@@ -16,8 +17,6 @@ def main(arguments: list[str]) -> int:
         return 0
     port = key_values(arguments, ["port"]).get("port", "5000")
     whole("port", int(port) if port.isdecimal() else port, 1, 65535)
-
-    from metaeval_hydra.tracking.store import Store
 
     with Store("metaeval", create=False) as store:  # which also mends the paths of a moved store
         if store.database is None:

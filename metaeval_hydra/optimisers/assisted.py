@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from metaeval_hydra.errors import InputError, flag, number, whole
+from metaeval_hydra.core.errors import InputError, flag, number, whole
 from metaeval_hydra.optimisers.objective import Objective
 from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
 from metaeval_hydra.optimisers.screen import Screen, feasible_first

@@ -6,14 +6,14 @@ from itertools import count
 
 import numpy as np
 
-from metaeval_hydra.errors import number
+from metaeval_hydra.core.errors import number
 from metaeval_hydra.optimisers.objective import Objective
 from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
 from metaeval_hydra.optimisers.pycma import CMAEvolutionStrategy, SurrogatePopulation, quiet_options
 from metaeval_hydra.optimisers.strategy import usual_population
 from metaeval_hydra.surrogates import Surrogate
 
-Fitness = Callable[[np.ndarray], np.ndarray]
+type Fitness = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass

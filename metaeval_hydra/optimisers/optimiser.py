@@ -10,8 +10,6 @@ from sklearn.base import clone
 from metaeval_hydra.optimisers.objective import Objective
 from metaeval_hydra.surrogates import Surrogate
 
-FOLDS = 5
-
 
 @dataclass
 class Outcome:

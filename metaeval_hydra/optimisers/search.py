@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metaeval_hydra.errors import flag, number, one_of, whole
+from metaeval_hydra.core.errors import flag, number, one_of, whole
 from metaeval_hydra.optimisers.objective import Objective
-from metaeval_hydra.optimisers.optimiser import FOLDS, Optimiser, Outcome
+from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
 from metaeval_hydra.optimisers.screen import Screen
 from metaeval_hydra.optimisers.strategy import Strategy
 from metaeval_hydra.surrogates import Surrogate
+from metaeval_hydra.surrogates.validation import FOLDS
 
 PATIENCE = 10  # generations
 
@@ -106,7 +107,7 @@ class SurrogateSearch(Optimiser):
             if is_level:  # it started on a plateau, so look further afield
                 strategy.sigma = min(1.5 * strategy.sigma, 1.0)
                 continue
-            is_flat = is_flat and highest <= lowest + noticeable
+            is_flat = is_flat and bool(highest <= lowest + noticeable)
             strategy.select(X, self._fitness(strategy, X, inside, values))
             if strategy.has_collapsed(self.tolerance):
                 break

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from metaeval_hydra.errors import CombinationError, InputError, flag, number, one_of, whole
+from metaeval_hydra.core.errors import CombinationError, InputError, flag, number, one_of, whole
+from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.core.space import MAX_DIMS, from_unit
 from metaeval_hydra.problems import formulas, transforms
-from metaeval_hydra.problems.problem import MAX_DIMS, Fidelity, Observations, Problem, from_unit
-from metaeval_hydra.seeds import stream
+from metaeval_hydra.problems.problem import Fidelity, Observations, Problem
 
 DEFAULT_DIMS = 2
 
@@ -28,7 +29,7 @@ class Benchmark(Problem):
     def regret(self, y: np.ndarray) -> np.ndarray:
         return np.maximum(super().regret(y), 0)  # rounding can put a value just below the optimum
 
-    def with_instance(self, instance: int) -> "Benchmark":
+    def with_instance(self, instance: int) -> Benchmark:
         return rebuild({**self.recipe, "instance": instance}) if "instance" in self.recipe else self
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -7,13 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metaeval_hydra.errors import InputError, number
-from metaeval_hydra.problems.space import Input, Limit, Space
+from metaeval_hydra.core.errors import InputError, number
+from metaeval_hydra.core.inputs import Input
+from metaeval_hydra.core.space import MAX_DIMS, Space, from_unit, to_unit
+from metaeval_hydra.core.task import Limit, usable
 
-MAX_DIMS = 200
-FAILURE_SIZE = 1e30  # solvers mark a failed run with values such as 1e50
-
-Fidelity = Literal["high", "low"]
+type Fidelity = Literal["high", "low"]
 
 
 @dataclass
@@ -35,7 +34,7 @@ class Problem:
 
     target = "f"
     limits: tuple[Limit, ...] = ()
-    is_dear = False  # a simulator command: calls are made only within a budget that the user gave
+    is_expensive = False  # a simulator command: calls are made only within a budget that the user gave
 
     def __init__(
         self,
@@ -120,16 +119,16 @@ class Problem:
         """Snapped points in the problem's units, exactly as the function gets them."""
         return self.from_unit(U)
 
-    def regret(self, y: np.ndarray) -> np.ndarray:
+    def regret(self, y: Any) -> np.ndarray:
         """How far values to minimise lie above the known optimum."""
         assert self.f_opt is not None
         return y - self.sign * self.f_opt
 
-    def with_instance(self, instance: int) -> "Problem":
+    def with_instance(self, instance: int) -> Problem:
         """The same kind of problem under another shift and rotation, if it has any."""
         return self
 
-    def unrecorded(self) -> "Problem":
+    def unrecorded(self) -> Problem:
         """The problem without a record of its calls, for the exact model's many."""
         return self
 
@@ -146,26 +145,15 @@ class Problem:
         return optima
 
 
-def usable(values: np.ndarray) -> np.ndarray:
-    """False for NaN, infinities and the huge numbers that mark a failure."""
-    return np.abs(values) < FAILURE_SIZE
-
-
-def to_unit(X: ArrayLike, bounds: np.ndarray) -> np.ndarray:
-    low, high = bounds.T
-    return 2 * (np.asarray(X, dtype=float) - low) / (high - low) - 1
-
-
-def from_unit(U: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    low, high = bounds.T
-    # This form lands exactly on both walls.
-    return np.clip(low * ((1 - U) / 2) + high * ((1 + U) / 2), low, high)
+def margins(limits: Any, outputs: Any, rows: int) -> np.ndarray:
+    columns = [limit.margin(np.asarray(outputs[limit.output], dtype=float)) for limit in limits]
+    return np.column_stack(columns) if columns else np.empty((rows, 0))
 
 
 def _checked_bounds(bounds: ArrayLike) -> np.ndarray:
     try:
         box = np.array(bounds, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         box = np.empty(0)
     if box.ndim != 2 or box.shape[1] != 2 or not len(box) or not np.isfinite(box).all():
         raise InputError(

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from scipy.stats import qmc, special_ortho_group
 
-from metaeval_hydra.problems.problem import from_unit, to_unit
+from metaeval_hydra.core.space import from_unit, to_unit
 
-Formula = Callable[[np.ndarray], np.ndarray]
+type Formula = Callable[[np.ndarray], np.ndarray]
 
 DISPLACEMENT = 0.025  # of the box's width, along each input
 WAVE = 0.02  # of the box's median regret

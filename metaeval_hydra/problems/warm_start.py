@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.problems.problem import Observations, Problem, usable
-from metaeval_hydra.problems.space import margins
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.task import usable
+from metaeval_hydra.problems.problem import Observations, Problem, margins
 from metaeval_hydra.tables import blanks, find_column, numbers, read_table
 
 MAX_ROWS = 10_000

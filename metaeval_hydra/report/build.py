@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.presentation import style
-from metaeval_hydra.presentation.page import Section, page
-from metaeval_hydra.report import convergence, formats, paper1, paper1_claims, paper2, picture
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.report import convergence, formats, paper1, paper1_claims, paper2, picture, style
 from metaeval_hydra.report.claims import judged
 from metaeval_hydra.report.comparison import comparison
 from metaeval_hydra.report.contest import contest
 from metaeval_hydra.report.item import Item, for_readers
+from metaeval_hydra.report.page import Section, page
 from metaeval_hydra.report.runs import SHORT, Runs
 from metaeval_hydra.tables import write_csv
 

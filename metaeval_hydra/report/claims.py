@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from metaeval_hydra.presentation.cells import cell
+from metaeval_hydra.report.cells import cell
 from metaeval_hydra.report.item import Item
 from metaeval_hydra.report.runs import Runs
 
-Check = tuple[str, float, bool]  # what was measured, its value, and whether it passes
-Checks = Iterable[Check]
+type Check = tuple[str, float, bool]  # what was measured, its value, and whether it passes
+type Checks = Iterable[Check]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def judged(claims: Iterable[Claim], runs: Runs, frame: pd.DataFrame) -> Item:
     for claim in claims:
         try:
             checks = list(claim.checks(frame))
-        except (KeyError, IndexError):  # a narrowed preset lacks a model or a sampler
+        except KeyError, IndexError:  # a narrowed preset lacks a model or a sampler
             checks = []
         if checks and not any(pd.isna(value) for _, value, _ in checks):
             passes = [bool(passed) for *_, passed in checks]

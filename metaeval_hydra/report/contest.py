@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metaeval_hydra.errors import one_of
+from metaeval_hydra.core.errors import one_of
 from metaeval_hydra.report.runs import Runs
 
 FLOOR = 1e-9  # of Δf: differences below it are the search's rounding

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from metaeval_hydra.presentation import style
+from metaeval_hydra.report import style
 from metaeval_hydra.report.comparison_figures import looks
 from metaeval_hydra.report.contest import FLOOR, Contest
 from metaeval_hydra.report.item import Item
@@ -17,7 +17,7 @@ TARGETS = np.logspace(-1, -8, 8)  # of Δf
 STEPS = 60  # points on a curve
 MAX_PANELS = 40
 
-Curves = dict[str, np.ndarray]  # by run id: the best value after 1, 2, ... true calls, up to the budget
+type Curves = dict[str, np.ndarray]  # by run id: the best value after 1, 2, ... true calls, up to the budget
 
 
 def best_so_far(runs: Runs, metric: str) -> Curves:

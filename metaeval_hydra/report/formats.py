@@ -4,8 +4,8 @@ import re
 
 import pandas as pd
 
-from metaeval_hydra.presentation.cells import cell
-from metaeval_hydra.presentation.page import are_numbers
+from metaeval_hydra.report.cells import cell
+from metaeval_hydra.report.page import are_numbers
 
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},

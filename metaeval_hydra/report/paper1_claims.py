@@ -4,7 +4,7 @@ from itertools import product
 
 import pandas as pd
 
-from metaeval_hydra.metrics import spearman
+from metaeval_hydra.problems.metrics import spearman
 from metaeval_hydra.report.claims import Checks, Claims
 from metaeval_hydra.report.paper1 import PAPERS_R2, knee_summary, knees, largest_lhs, near_512
 

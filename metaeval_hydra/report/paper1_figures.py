@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from metaeval_hydra.presentation import style
+from metaeval_hydra.report import style
 from metaeval_hydra.report.contest import FLOOR
 from metaeval_hydra.report.item import METRIC_NAMES
 

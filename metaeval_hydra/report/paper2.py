@@ -7,8 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from metaeval_hydra.presentation import style
-from metaeval_hydra.report import convergence
+from metaeval_hydra.report import convergence, style
 from metaeval_hydra.report.claims import Checks, Claims
 from metaeval_hydra.report.contest import FLOOR
 from metaeval_hydra.report.item import Item

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from metaeval_hydra.config import prepared
-from metaeval_hydra.evaluation import designed
-from metaeval_hydra.presentation import style
+from metaeval_hydra.experiments.config import prepared
+from metaeval_hydra.experiments.evaluation import designed
 from metaeval_hydra.problems.problem import Problem
+from metaeval_hydra.report import style
 from metaeval_hydra.report.item import Item
 from metaeval_hydra.report.runs import Runs
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metaeval_hydra.config import samples_per_input
-from metaeval_hydra.errors import InputError, one_of
-from metaeval_hydra.record import ERROR, KEY
+from metaeval_hydra.core.errors import InputError, one_of
+from metaeval_hydra.experiments.config import samples_per_input
+from metaeval_hydra.tracking.record import ERROR, KEY
 from metaeval_hydra.tracking.store import Store, StoredRun
 
 SHORT = ["model", "sampler", "benchmark", "dims", "n_samples", "optimiser", "tune", "seed", "budget"]
@@ -31,7 +31,7 @@ class Runs:
     def finished(self) -> pd.DataFrame:
         return self.frame[self.frame["status"] == "FINISHED"]
 
-    def where(self, rows: Any) -> "Runs":
+    def where(self, rows: Any) -> Runs:
         return Runs(self.frame[rows], self.params, self.store, self.stored)
 
     def archive(self, run_id: str) -> pd.DataFrame:

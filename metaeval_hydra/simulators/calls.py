@@ -17,7 +17,7 @@ import numpy as np
 VALUE = "value"  # the name of an output that came as a bare number
 LOG = "metaeval-output.log"
 
-Outputs = dict[str, float]
+type Outputs = dict[str, float]
 
 
 class Point(np.ndarray):
@@ -87,7 +87,7 @@ class Command:
             return _outputs(json.loads((folder / "output.json").read_bytes()))
         try:
             return {VALUE: float(tail(folder / LOG).splitlines()[-1])}
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             raise RuntimeError(
                 "the command wrote no output.json, and its last line is not one number"
             ) from None

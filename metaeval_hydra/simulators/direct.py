@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from metaeval_hydra.problems.description import parse_input
+from metaeval_hydra.core.parsing import parse_input
+from metaeval_hydra.core.space import Space
 from metaeval_hydra.problems.problem import Problem
-from metaeval_hydra.problems.space import Space
 from metaeval_hydra.simulators.calls import VALUE, Function
 
 

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.task import usable
 from metaeval_hydra.problems.description import read_description
-from metaeval_hydra.problems.problem import usable
 from metaeval_hydra.simulators.calls import VALUE
 from metaeval_hydra.simulators.ledger import Ledger
 from metaeval_hydra.simulators.programs import read_programs

@@ -14,11 +14,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
 
 FORMAT = 1
 
-Call = dict[str, Any]  # format, inputs, outputs (None if it failed), error, started, seconds
+type Call = dict[str, Any]  # format, inputs, outputs (None if it failed), error, started, seconds
 
 
 class Ledger:

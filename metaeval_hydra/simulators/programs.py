@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from metaeval_hydra import usercode
-from metaeval_hydra.errors import InputError, number, one_of
+from metaeval_hydra.core.errors import InputError, number, one_of
 from metaeval_hydra.problems.description import Description
+from metaeval_hydra.simulators import usercode
 from metaeval_hydra.simulators.calls import Command, Function
 
 _WRITTEN_BY_A_CALL = ("input.json", "output.json")

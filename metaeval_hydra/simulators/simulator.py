@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from metaeval_hydra import usercode
-from metaeval_hydra.errors import CombinationError, InputError, flag, number, one_of, whole
+from metaeval_hydra.core.errors import CombinationError, InputError, flag, number, one_of, whole
+from metaeval_hydra.core.space import Space
+from metaeval_hydra.core.task import usable
 from metaeval_hydra.problems.description import Description, read_description
-from metaeval_hydra.problems.problem import Fidelity, Observations, Problem, usable
-from metaeval_hydra.problems.space import Space, margins
-from metaeval_hydra.simulators import calls
+from metaeval_hydra.problems.problem import Fidelity, Observations, Problem, margins
+from metaeval_hydra.simulators import calls, usercode
 from metaeval_hydra.simulators.direct import Direct
 from metaeval_hydra.simulators.ledger import Call, Ledger
 from metaeval_hydra.simulators.programs import read_programs
-from metaeval_hydra.worker import Crew, WorkerLost
+from metaeval_hydra.simulators.workers import WorkerLost, WorkerPool
 
 
 class Simulator(Problem):
@@ -51,7 +51,7 @@ class Simulator(Problem):
                 f"{description.path.name} has {self.dims} dimensions, not {dims}. Leave dims out."
             )
         self.target, self.limits = description.target or calls.VALUE, description.limits
-        self.is_dear = kind == "command"
+        self.is_expensive = kind == "command"
         self.timeout = (
             None if entries.get("timeout") is None else number("timeout", entries["timeout"], 0.001, 1e8)
         )
@@ -59,7 +59,7 @@ class Simulator(Problem):
         self.parallel = whole("parallel", entries.get("parallel", 1), 1, 256)
         self.retry_failed = flag("benchmark.retry_failed", retry_failed)
         self.ledger = Ledger(description.path, self.programs.version, changed)
-        self._crew = Crew(calls.__name__, one_thread=False)
+        self._workers = WorkerPool(calls.__name__, one_thread=False)
 
     @property
     def space(self) -> Space:
@@ -79,7 +79,7 @@ class Simulator(Problem):
         return np.where(discrete, self.to_unit(self.called_at(inside)), inside) if any(discrete) else inside
 
     def called_at(self, U: np.ndarray) -> np.ndarray:
-        return self.space.snap(self.from_unit(U))
+        return self.space.encode(self.space.decode(self.from_unit(U)))
 
     def _values(self, X: np.ndarray, fidelity: Fidelity) -> np.ndarray:
         return self.observe(X, fidelity).values
@@ -99,7 +99,7 @@ class Simulator(Problem):
         try:
             found = list(threads.map(look_up, X))
         except KeyboardInterrupt:
-            self._crew.close()
+            self._workers.close()
             raise
         finally:
             threads.shutdown(cancel_futures=True)  # calls under way are finished and stored
@@ -115,7 +115,10 @@ class Simulator(Problem):
             with tempfile.TemporaryDirectory(prefix="metaeval-", ignore_cleanup_errors=True) as name:
                 folder = Path(name)
                 try:
-                    outputs, error = self._crew.call(program, inputs, folder, time_limit=self.timeout), None
+                    outputs, error = (
+                        self._workers.call(program, inputs, folder, time_limit=self.timeout),
+                        None,
+                    )
                     break
                 except (RuntimeError, WorkerLost) as failure:
                     printed = [calls.tail(folder / log) for log in (calls.LOG, f"{calls.LOG}.err")]

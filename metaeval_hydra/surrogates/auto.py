@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import block_diag
 
-from metaeval_hydra.errors import number
+from metaeval_hydra.core.errors import number
 from metaeval_hydra.surrogates.covariance import Covariance, Part, Points, Prior
 from metaeval_hydra.surrogates.likelihood import Likelihood, informative_rows
 from metaeval_hydra.surrogates.newton import maximise

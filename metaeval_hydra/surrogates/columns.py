@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.problems.space import Input, Space
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.inputs import Input
+from metaeval_hydra.core.space import Space
 from metaeval_hydra.surrogates.stored import Stored
 from metaeval_hydra.surrogates.surrogate import Surrogate
 

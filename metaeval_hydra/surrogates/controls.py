@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.problems.problem import Problem
 from metaeval_hydra.surrogates.scaled import Scaled
 from metaeval_hydra.surrogates.stored import Stored

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-Function = Callable[[np.ndarray], np.ndarray]
-Points = list[np.ndarray]  # the same points, as each part embeds them
-Slopes = tuple[np.ndarray, np.ndarray]  # for each hyperparameter i, the column K_i α and the trace of P K_i
+type Function = Callable[[np.ndarray], np.ndarray]
+type Points = list[np.ndarray]  # the same points, as each part embeds them
+type Slopes = tuple[
+    np.ndarray, np.ndarray
+]  # for each hyperparameter i, the column K_i α and the trace of P K_i
 
 
 class Prior(NamedTuple):
@@ -49,7 +51,7 @@ class Covariance:
         priors = [prior for part in parts for prior in part.priors] + [nugget]
         self.names, self.mean, self.spread, self.low, self.high = map(np.array, zip(*priors, strict=True))
         edges = np.cumsum([0] + [len(part.priors) for part in parts])
-        self.parts, self._slices = parts, list(map(slice, edges[:-1], edges[1:]))
+        self.parts, self._slices = parts, list(map(slice, edges[:-1], edges[1:], strict=False))
 
     def embed(self, Z: np.ndarray) -> Points:
         return [part.embed(Z) for part in self.parts]

@@ -6,7 +6,7 @@ import numpy as np
 
 BLOCK = 1 << 16  # matrix entries
 
-Profile = Callable[[np.ndarray], np.ndarray]  # of −r²; it overwrites its argument
+type Profile = Callable[[np.ndarray], np.ndarray]  # of −r²; it overwrites its argument
 
 
 def gaussian(minus_r2: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metaeval_hydra.errors import flag, number, one_of, whole
+from metaeval_hydra.core.errors import flag, number, one_of, whole
 from metaeval_hydra.surrogates.covariance import Covariance, Part, Prior
 from metaeval_hydra.surrogates.likelihood import Likelihood, Targets, informative_rows
 from metaeval_hydra.surrogates.newton import maximise

@@ -55,7 +55,7 @@ class Likelihood:
             self.solution = Solution(self.factor, targets)
             self.cost = self.solution.cost + np.sum(((p - covariance.mean) / covariance.spread) ** 2) / 2
 
-    def at(self, p: np.ndarray) -> "Likelihood":
+    def at(self, p: np.ndarray) -> Likelihood:
         return Likelihood(self.covariance, self.points, self.targets, p)
 
     @cached_property

@@ -6,7 +6,7 @@ from metaeval_hydra.surrogates.likelihood import Likelihood
 
 MAX_STEP = 3.0  # in a logarithm
 
-Secant = tuple[np.ndarray, np.ndarray]  # a step, and the change in the gradient
+type Secant = tuple[np.ndarray, np.ndarray]  # a step, and the change in the gradient
 
 
 def maximise(now: Likelihood, free: np.ndarray, steps: int, tolerance: float = 0.1) -> Likelihood:

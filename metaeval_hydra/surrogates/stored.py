@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
 
 FORMAT = 1
 _PACKAGE = "metaeval_hydra.surrogates"

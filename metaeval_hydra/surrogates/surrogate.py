@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils import get_tags
 
-from metaeval_hydra.problems.problem import to_unit
+from metaeval_hydra.core.space import Space, to_unit
 from metaeval_hydra.surrogates.controls import Exact
 from metaeval_hydra.surrogates.scaled import centre_and_spread, checked_points
 from metaeval_hydra.surrogates.stored import Stored
@@ -20,15 +20,24 @@ class Surrogate(RegressorMixin, Stored):
 
     With `co=True` the last column of X is the low-fidelity value, and the prediction is ρ f_l + model(x),
     where ρ is the slope of f_h on f_l. Without `bounds`, X is in [-1, 1] coordinates already.
+    `log` lists the columns that `model` sees by their logarithm.
     """
 
     STATE = ("model_", "rho_", "y_mean_", "y_scale_")
 
-    def __init__(self, model: Any, bounds: Any = None, maximise: bool = False, co: bool = False) -> None:
+    def __init__(
+        self,
+        model: Any,
+        bounds: Any = None,
+        maximise: bool = False,
+        co: bool = False,
+        log: list[int] | None = None,
+    ) -> None:
         self.model = model
         self.bounds = bounds
         self.maximise = maximise
         self.co = co
+        self.log = log
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         points = np.asarray(X, dtype=float)
@@ -52,10 +61,10 @@ class Surrogate(RegressorMixin, Stored):
         values = self._sign * (self.rho_ * low + self.y_mean_ + self.y_scale_ * np.ravel(mean).astype(float))
         return (values, self.y_scale_ * std) if return_std else values
 
-    def in_units(self, bounds: np.ndarray, maximise: bool) -> Self:
+    def in_units(self, space: Space, maximise: bool) -> Self:
         """The same fit, made in [-1, 1] coordinates on values to minimise, for the problem's own units."""
         twin = copy.copy(self)
-        twin.bounds, twin.maximise = bounds, maximise
+        twin.bounds, twin.log, twin.maximise = space.bounds, space.logarithmic or None, maximise
         return twin
 
     @property
@@ -64,7 +73,9 @@ class Surrogate(RegressorMixin, Stored):
 
     def _split(self, X: np.ndarray) -> tuple[np.ndarray, Any]:
         points, low = (X[:, :-1], self._sign * X[:, -1]) if self.co else (X, 0.0)
-        return points if self.bounds is None else to_unit(points, np.asarray(self.bounds, dtype=float)), low
+        return points if self.bounds is None else to_unit(
+            points, np.asarray(self.bounds, dtype=float), self.log
+        ), low
 
 
 def _needs_signs(model: Any) -> bool:

@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
-from metaeval_hydra.errors import whole
+from metaeval_hydra.core.errors import whole
 from metaeval_hydra.surrogates.scaled import Scaled
 
 # Sums of values on this grid are exact, so ties between splits break alike in any units.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
 
 
 def _spelling(decimal: str, group: str) -> re.Pattern[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metaeval_hydra.errors import InputError, unknown
+from metaeval_hydra.core.errors import InputError, unknown
 from metaeval_hydra.tables.cells import parsed
 
 # "12 kg", "<0.01" and "$5" were meant as values, whereas "FAIL", "error 137" and "#DIV/0!" are marks.

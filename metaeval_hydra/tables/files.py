@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from metaeval_hydra.errors import InputError, one_of
+from metaeval_hydra.core.errors import InputError, one_of
 from metaeval_hydra.tables.cells import is_number
 from metaeval_hydra.tables.grid import FORMULA, Grid, tabulate
 

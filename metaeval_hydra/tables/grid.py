@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from metaeval_hydra.errors import InputError
+from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.tables.cells import is_number, parsed, proven_marks
 
-Grid = dict[int, list[Any]]  # by the row's number in the file
+type Grid = dict[int, list[Any]]  # by the row's number in the file
 
 HEADER_WITHIN = 50  # rows
 FORMULA = re.compile(r"'*[=+\-@\t\r]")  # a spreadsheet would compute this, so it is written after a '

@@ -4,22 +4,21 @@ import contextlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from metaeval_hydra.record import Record
-from metaeval_hydra.worker import Crew
+from metaeval_hydra.simulators.workers import WorkerPool
+from metaeval_hydra.tracking.record import Record
+lazy from metaeval_hydra.tracking.store import Store
 
 
 @contextlib.contextmanager
 def logger(experiment: str) -> Iterator[Callable[[list[Record]], Future[None]]]:
     """A function that starts to log records. Given none, it only opens the store."""
-    crew = Crew("metaeval_hydra.tracking.store")
-    crew.hire(1)
-    with ThreadPoolExecutor(1) as thread, contextlib.closing(crew):
-        yield lambda records: thread.submit(crew.call, _log, experiment, records)
+    workers = WorkerPool("metaeval_hydra.tracking.store")
+    workers.start(1)
+    with ThreadPoolExecutor(1) as thread, contextlib.closing(workers):
+        yield lambda records: thread.submit(workers.call, _log, experiment, records)
 
 
 def _log(experiment: str, records: list[Record]) -> None:
-    from metaeval_hydra.tracking.store import Store
-
     with Store(experiment) as store:
         for record in records:
             store.log(record)

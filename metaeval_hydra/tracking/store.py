@@ -22,11 +22,11 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from sqlalchemy.exc import SQLAlchemyError
 
-from metaeval_hydra.errors import InputError
-from metaeval_hydra.record import KEY, Record
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.simulators.usercode import write_files
 from metaeval_hydra.tracking import local, view
+from metaeval_hydra.tracking.record import KEY, Record
 from metaeval_hydra.tracking.uri import database_of
-from metaeval_hydra.usercode import write_files
 
 FORMAT = "1"
 WRITER = "metaeval.writer"

@@ -93,7 +93,7 @@ class Scout:
             self.at_archive |= zip(new, self.objective.low(self.objective.X[new]), strict=True)
         low, high = np.array([self.at_archive[row] for row in rows]), self.objective.y[rows]
         low, high = low[~np.isnan(low)], high[~np.isnan(low)]
-        return len(low) > 3 and np.ptp(low) > 0 and np.ptp(high) > 0 and spearmanr(low, high)[0] > 0.5
+        return bool(len(low) > 3 and np.ptp(low) > 0 and np.ptp(high) > 0 and spearmanr(low, high)[0] > 0.5)
 
     def curvature(self, x: np.ndarray) -> np.ndarray:
         """The Hessian in the continuous inputs, by differences wide enough to span ripples.
@@ -102,8 +102,8 @@ class Scout:
         """
         free, step = np.flatnonzero(self.domain.continuous), CURVATURE_STEP
         H = np.zeros((self.dims, self.dims))
-        is_dear = (len(free) + 3) / 2 * self.objective.low_cost > 1
-        if not len(free) or is_dear or self._unspent() < -self.least_calls:
+        is_expensive = (len(free) + 3) / 2 * self.objective.low_cost > 1
+        if not len(free) or is_expensive or self._unspent() < -self.least_calls:
             return H
         x = np.where(self.domain.continuous, np.clip(x, step - 1, 1 - step), x)
         E, (i, j) = step * np.eye(self.dims)[free], np.triu_indices(len(free), 1)

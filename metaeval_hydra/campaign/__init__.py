@@ -1,0 +1,1 @@
+"""A campaign, the loop that makes calls, and the stored calls."""

@@ -1,0 +1,74 @@
+"""The Python interface. It writes no files and imports no MLflow."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from metaeval_hydra.core.errors import InputError, one_of, whole
+from metaeval_hydra.core.seeds import MAX_SEED
+from metaeval_hydra.core.threads import one_thread
+from metaeval_hydra.experiments import config
+from metaeval_hydra.experiments.catalogue import Config, flattened, option, replaced
+from metaeval_hydra.experiments.evaluation import Result
+from metaeval_hydra.problems.problem import Problem
+
+
+def make_benchmark(name: str, dims: int | None = None, **settings: Any) -> Problem:
+    """`settings` are the keys of its YAML, such as `shift=True` and `instance=3`."""
+    return config.build_problem(_changed(option("benchmark", name), settings), dims, seed=0)
+
+
+def make_model(name: str, **settings: Any) -> Any:
+    """An unfitted scikit-learn regressor. `settings` are its parameters."""
+    return config.build_model({"estimator": option("model", name)["estimator"] | settings})
+
+
+def evaluate(
+    problem: Problem,
+    model: Any = "gp",
+    sampler: str = "lhs",
+    n_samples: int | str | None = None,
+    optimiser: str = "cma",
+    tune: str = "none",
+    seed: int = 0,
+    budget: int | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+) -> Result:
+    """One run. `model` is a name or any scikit-learn regressor.
+
+    `settings` holds the command line's dotted keys, such as `{"optimiser.start": "random"}`. To tune your
+    own regressor, give it `"model.search_space"`.
+    """
+    if not isinstance(problem, Problem):
+        raise InputError("evaluate needs a Problem: use Problem(f, bounds=...) or make_benchmark(name).")
+    is_named = isinstance(model, str)
+    nodes = {
+        "model": {"search_space": None} | (option("model", model) if is_named else {}),
+        "sampler": option("sampler", sampler),
+        "optimiser": option("optimiser", optimiser),
+        "tune": option("tune", tune),
+    }
+    nodes = _changed(nodes, settings or {})
+    parts = config.Parts(
+        problem,
+        config.build_model(nodes["model"]) if is_named else config.checked_model(model),
+        config.build("sampler", nodes["sampler"]),
+        config.build_optimiser(nodes["optimiser"]),
+        config.build_tuner(nodes["tune"], nodes["model"]),
+    )
+    setup = parts.setup(
+        *parts.sizes(n_samples, budget),
+        whole("seed", seed, 0, MAX_SEED),
+        grows=n_samples is None,
+        known=config.known_results(nodes["optimiser"], problem),
+    )
+    with one_thread():
+        return parts.run(setup)
+
+
+def _changed(node: Config, settings: Mapping[str, Any]) -> Config:
+    for key, value in settings.items():
+        if key != "model.search_space":
+            one_of("setting", key, [name for name in flattened(node) if not name.endswith("_target_")])
+        node = replaced(node, key, value)
+    return node

@@ -1,0 +1,101 @@
+"""Where jobs run: on this machine's cores, or on a Dask cluster. Either way each runs in a worker of ours."""
+
+import contextlib
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import psutil
+
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments.sweep.job import Job
+from metaeval_hydra.simulators.workers import WorkerLost, WorkerPool
+from metaeval_hydra.tracking.record import Record
+lazy from metaeval_hydra.experiments.sweep.execute import execute  # only workers need its imports
+
+_pools: dict[str, WorkerPool] = {}  # by sweep, as a later one must import the user's code afresh
+
+
+@dataclass
+class Pool:
+    submit: Callable[[Job], Future[Record]]
+    slots: Callable[[], int]
+    memory: float  # bytes that all running jobs may take together
+    start: Callable[[int], None] = lambda count: None  # so many workers begin their imports ahead of any job
+
+
+def compute(job: Job, sweep: str) -> Record:
+    started = time.time()
+    try:
+        return _workers(sweep).call(_execute, job, time_limit=job.time_limit)
+    except WorkerLost as error:
+        return job.failure(str(error), started, time.time())
+
+
+def _execute(job: Job) -> Record:
+    return execute(job)
+
+
+def _workers(sweep: str) -> WorkerPool:
+    return _pools.get(sweep) or _pools.setdefault(
+        sweep, WorkerPool("metaeval_hydra.experiments.sweep.execute")
+    )
+
+
+def _dismiss(sweep: str) -> None:
+    _workers(sweep).close()
+
+
+@contextlib.contextmanager
+def open_pool(workers: int | str) -> Iterator[Pool]:
+    sweep = uuid.uuid4().hex
+    if isinstance(workers, str):
+        with _cluster(workers, sweep) as pool:
+            yield pool
+        return
+    threads = ThreadPoolExecutor(workers)
+    try:
+        memory = 0.8 * psutil.virtual_memory().available
+        yield Pool(
+            lambda job: threads.submit(compute, job, sweep),
+            lambda: workers,
+            memory,
+            lambda count: _workers(sweep).start(min(workers, count)),
+        )
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        _dismiss(sweep)
+
+
+@contextlib.contextmanager
+def _cluster(address: str, sweep: str) -> Iterator[Pool]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A cluster needs Dask, here and on its workers: pip install distributed") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except OSError, ValueError:
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
+        ) from None
+    with client:
+        executor, counted = client.get_executor(pure=False), {"at": 0.0, "slots": 0}
+
+        def slots() -> int:
+            if time.time() > counted["at"] + 2:  # workers come and go
+                try:
+                    counted.update(at=time.time(), slots=sum(client.nthreads().values()))
+                except Exception:
+                    raise InputError(
+                        f"Lost the Dask scheduler at {address}. Finished runs are kept."
+                    ) from None
+            return int(counted["slots"])
+
+        try:
+            yield Pool(lambda job: executor.submit(compute, job, sweep), slots, float("inf"))
+        finally:
+            with contextlib.suppress(Exception):  # the cluster may be what ended the sweep
+                client.run(_dismiss, sweep, on_error="ignore")

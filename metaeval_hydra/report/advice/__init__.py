@@ -1,0 +1,1 @@
+"""`recommend`, and the tables, figures and page of its advice."""
