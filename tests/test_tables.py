@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metaeval_hydra.core.errors import InputError
-from metaeval_hydra.tables import blanks, find_column, numbers, read_table, write_csv
+from metaeval_hydra.tables import blanks, find_column, numbers, parse_yaml, read_table, read_yaml, write_csv
 
 CLEAN = "Länge,material,drag\n1250.5,steel,0.25\n980,aluminium,FAIL\n-0.003,steel,\n"
 EUROPEAN = "Länge;material;drag\n1250,5;steel;0,25\n980;aluminium;FAIL\n-0,003;steel;\n"
@@ -145,3 +145,50 @@ def test_what_is_written_is_read_back(tmp_path_factory, rows):
     raw = pd.read_csv(path)
     assert raw.columns[0] == "'=1+1"
     assert not raw.iloc[:, 1].str.match("[=+@-]").any()
+
+
+def test_yaml_keeps_what_the_user_wrote():
+    levels = ["no", "on", "NO", "010", "1:2", "0x1F", "2024-01-02", "1_2", "${oc.env:HOME}"]
+    assert parse_yaml("levels:\n" + "".join(f"- {level}\n" for level in levels)) == {"levels": levels}
+    assert parse_yaml("[1e-3, 1E3, -.5, 2., 10_000, +4, true, null]") == [
+        0.001,
+        1e3,
+        -0.5,
+        2,
+        10_000,
+        4,
+        True,
+        None,
+    ]
+    assert parse_yaml("{on: 1, 2: 2, target: NO, maximise: yes}") == {
+        "on": 1,
+        "2": 2,
+        "target": "NO",
+        "maximise": True,
+    }
+    assert parse_yaml("a: &a {low: 1, high: 2}\nb: {<<: *a, high: 3}")["b"] == {"low": 1, "high": 3}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_yaml_in_every_encoding(tmp_path, encoding):
+    text = "inputs:\r\n  Länge: [1, 2]  # in µm\r\n"
+    assert read_yaml(saved(tmp_path, text.encode(encoding))) == {"inputs": {"Länge": [1, 2]}}
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{k + 1}: &a{k + 1} [{f'*a{k},' * 9}]\n" for k in range(9))
+REFUSED_YAML = {
+    "repeats the key 'a'": "a: 1\nb: 2\na: 3",
+    "20,000 values": BOMB,
+    "aliases written out": "&a [*a]",
+    "30 deep": "[" * 5000 + "]" * 5000,
+    "500 kB": "a: 1\n" * 200_000,
+    "line 2": "a:\n\tb: 1",
+    "not valid YAML": "a: !!python/name:os.getcwd",
+    "brackets where a name belongs": "a: {{ span }}",
+}
+
+
+@pytest.mark.parametrize("message", REFUSED_YAML)
+def test_doubtful_or_oversized_yaml_is_refused(tmp_path, message):
+    with pytest.raises(InputError, match=message):
+        read_yaml(saved(tmp_path, REFUSED_YAML[message]))

@@ -15,7 +15,6 @@ from metaeval_hydra.advice.wording import listed, rows_named
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.core.space import Space, to_unit
 from metaeval_hydra.core.task import usable
-from metaeval_hydra.problems.problem import margins
 from metaeval_hydra.tables import blanks, numbers
 
 MAX_COLUMNS = 50  # a text input counts once for each level
@@ -86,7 +85,9 @@ def make_dataset(frame: pd.DataFrame, request: Request, notes: list[str]) -> Dat
         _allowed(space, table[finished], request, notes),
         U[finished],
         request.sign * y,
-        margins(request.limits, outcomes.values, len(frame))[finished],
+        np.array([x.margin(outcomes.values[x.output]) for x in request.limits])
+        .reshape(-1, len(frame))
+        .T[finished],
         low[finished],
         _groups(frame[finished], request.group, U[finished], notes),
         frame.index[finished].to_numpy(),

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from metaeval_hydra.advice.dataset import Dataset
 from metaeval_hydra.core.space import from_unit, to_unit
-from metaeval_hydra.optimisers.objective import Objective
-from metaeval_hydra.optimisers.screen import Screen, feasible_first
 from metaeval_hydra.optimisers.search import SurrogateSearch
-from metaeval_hydra.problems.problem import Observations, Problem
 from metaeval_hydra.surrogates import Kriging
 
 type Score = Callable[[np.ndarray], np.ndarray]
@@ -28,11 +26,10 @@ class Region:
         self._free = [data.space.columns.index(name) for name in data.allowed.columns]
         self.scale = np.full(len(self._seen), 0.5)  # from the dataset's coordinates to widths of the bounds
         self.scale[self._free] *= np.ptp(self._seen[self._free], axis=1) / np.ptp(self._allowed, axis=1)
-        self._archive = _archive(data)
-        self.screen = Screen(self._archive)
+        self.limits = [Kriging().fit(data.U, margin) for margin in data.margins.T]
         # Distances alone cannot tell which inputs cause the failures.
-        has_failed = ~self._archive.succeeded
-        self._risk = Kriging().fit(self._archive.X, has_failed) if has_failed.any() else None
+        run = np.vstack([data.U, data.failed])
+        self._risk = Kriging().fit(run, np.arange(len(run)) >= len(data.U)) if len(data.failed) else None
 
     def values(self, U: np.ndarray) -> dict[str, np.ndarray]:
         """In the user's units."""
@@ -48,11 +45,19 @@ class Region:
 
     def screened(self, U: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The values, but worse than any of them where a run is expected to fail or to break a limit."""
-        screened = self.screen(U, values)
-        if self._risk is None:
-            return screened
-        risk = np.maximum(self._risk.predict(U) - MOST_RISK, 0)
-        return np.maximum(screened, feasible_first(self._archive, values, risk))
+        data, violation = self.data, np.zeros(len(U))
+        if self.limits:
+            predictions = (limit.predict(U, return_std=True) for limit in self.limits)
+            violation += self._excess(np.column_stack([mean + 2 * std for mean, std in predictions]))
+        if self._risk is not None:
+            to_good, to_failed = cdist(U, data.U).min(1), cdist(U, data.failed).min(1)
+            violation += np.maximum(to_good / (to_good + to_failed + 1e-300) - 0.4, 0)
+            violation += np.maximum(self._risk.predict(U) - MOST_RISK, 0)
+        return np.where(violation > 0, data.y.max() + (np.ptp(data.y) or 1.0) * (100 + violation), values)
+
+    def _excess(self, margins: np.ndarray) -> np.ndarray:
+        spread = self.data.margins.std(0)
+        return (np.maximum(margins, 0) / np.where(spread > 0, spread, 1)).sum(1)
 
     def is_safe(self, U: np.ndarray) -> np.ndarray:
         harmless = np.full(len(U), self.data.y.min())
@@ -60,7 +65,8 @@ class Region:
 
     def ranked(self, among: np.ndarray | bool = True) -> np.ndarray:
         """The points of the finished runs, or of those in a mask, best first."""
-        return self.data.U[self._archive.ranked(np.flatnonzero(np.broadcast_to(among, len(self.data.y))))]
+        order = np.lexsort((self.data.y, self._excess(self.data.margins)))
+        return self.data.U[order[np.broadcast_to(among, len(order))[order]]]
 
     def minimise(
         self, score: Score, start: np.ndarray, search: SurrogateSearch, rng: np.random.Generator
@@ -74,15 +80,3 @@ class Region:
 
     def _values(self, V: np.ndarray) -> dict[str, np.ndarray]:
         return self.data.allowed.decode(from_unit(V, self._allowed))
-
-
-def _archive(data: Dataset) -> Objective:
-    """The table as an optimiser's record of calls, with no budget to make more."""
-    problem = Problem(np.sum, [(-1, 1)] * data.U.shape[1])
-    problem.limits = data.request.limits
-    archive, count = Objective(problem, budget=0), len(data.failed)
-    archive.remember(data.U, Observations(data.y, data.margins, {}))
-    archive.remember(
-        data.failed, Observations(np.full(count, np.nan), np.zeros((count, len(problem.limits))), {})
-    )
-    return archive

@@ -24,7 +24,7 @@ def suggestion_table(batch: Batch, purposes: list[str], forecast: Forecast | Non
     table = pd.DataFrame({each.name: _tidy(each, values[each.name]) for each in data.allowed.inputs})
     mean, std = forecast(U) if forecast else (data.y.mean(), data.y.std())
     added = {"prediction": data.request.sign * mean, "uncertainty": std}
-    for limit, model in zip(data.request.limits, region.screen.limits, strict=True):
+    for limit, model in zip(data.request.limits, region.limits, strict=True):
         added[f"predicted {limit.output}"] = limit.value(model.predict(U))
     doubts = np.where(batch.risky, " (risky)", "")
     added["purpose"] = [f"{purpose}{doubt}" for purpose, doubt in zip(purposes, doubts, strict=True)]

@@ -1,6 +1,16 @@
-"""A user's table of results, as people and spreadsheets save it."""
+"""A user's files, as people and spreadsheets save them: tables of results, and YAML."""
 
-from metaeval_hydra.tables.columns import blanks, find_column, numbers
-from metaeval_hydra.tables.files import csv_bytes, read_table, write_csv
+lazy from metaeval_hydra.tables.columns import blanks, find_column, numbers
+lazy from metaeval_hydra.tables.files import csv_bytes, read_table, write_csv
+lazy from metaeval_hydra.tables.settings import parse_yaml, read_yaml
 
-__all__ = ["blanks", "csv_bytes", "find_column", "numbers", "read_table", "write_csv"]
+__all__ = [
+    "blanks",
+    "csv_bytes",
+    "find_column",
+    "numbers",
+    "parse_yaml",
+    "read_table",
+    "read_yaml",
+    "write_csv",
+]
