@@ -1,13 +1,21 @@
 import gzip
+import re
+import subprocess
+import sys
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.tables import blanks, find_column, numbers, parse_yaml, read_table, read_yaml, write_csv
+from metaeval_hydra.tables.text import decoded
 
 CLEAN = "Länge,material,drag\n1250.5,steel,0.25\n980,aluminium,FAIL\n-0.003,steel,\n"
 EUROPEAN = "Länge;material;drag\n1250,5;steel;0,25\n980;aluminium;FAIL\n-0,003;steel;\n"
@@ -31,6 +39,14 @@ SAVED = {
     "joined files": CLEAN.replace("980", "Länge,material,drag\n980"),
     "Fortran": CLEAN.replace("-0.003", "-3.0D-03"),
     "minus sign": CLEAN.replace("-", "−"),
+    "Windows": EUROPEAN.encode("cp1252"),
+    "Windows with units": EUROPEAN.replace("drag\n", "drag\nµm;–;°C/m²\n").encode("cp1252"),
+    "Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "comments": "# \n# P1 - a, P2 - b, P3 - c, P4 - d, P5\n# bounds,1,2\n#The header follows\n" + CLEAN,
+    "comments below a title": "Study\n#one, two, three, four\n" + CLEAN.replace("980", "# restarted\n980"),
+    "header as a comment": "% Model, wing\n% " + CLEAN,
+    "separators to the last row": CLEAN + ",,\n" * 1_048_000,
 }
 
 
@@ -57,6 +73,118 @@ def test_every_way_of_saving_gives_the_same_table(tmp_path, kind):
 @pytest.mark.parametrize("first", ["steel,FAIL,FAIL", "wood,12 kg,3 mm", "wood,1,FAIL"])
 def test_a_first_run_is_not_taken_for_units(tmp_path, first):
     assert len(read_table(saved(tmp_path, f"material,mass,sag\n{first}\nsteel,2,3\nsteel,4,5\n"))) == 3
+
+
+@pytest.mark.parametrize("start", ["%", "# ", "#", "  ", "# run of 3 May, by hand\n"])
+def test_columns_lined_up_with_spaces(tmp_path, start):
+    text = (
+        start + "eval_id interface      x1     f \n1        NO_ID    0.5  -1e-3 \n  2      NO_ID   12.25  4\n"
+    )
+    clean = {"eval_id": [1, 2], "interface": ["NO_ID"] * 2, "x1": [0.5, 12.25], "f": [-0.001, 4]}
+    assert read_table(saved(tmp_path, text)).to_dict("list") == clean
+
+
+@pytest.mark.parametrize("first", ["#", "%Cr", "# of ribs"])
+def test_a_name_or_a_level_is_not_taken_for_a_comment(tmp_path, first):
+    frame = read_table(saved(tmp_path, f"{first},y\n#1,2\n#N/A,3\n#ff0000,4\n"))
+    assert frame.to_dict("list") == {first: ["#1", "#N/A", "#ff0000"], "y": [2, 3, 4]}
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_header_alone(tmp_path, separator):
+    frame = read_table(saved(tmp_path, f"wing span{separator}drag\n"), allow_empty=True)
+    assert (list(frame), len(frame)) == (["wing span", "drag"], 0)
+
+
+def workbook(path, cells, *edits):
+    """With its sheet's XML edited as other programs would have written it."""
+    book = openpyxl.Workbook()
+    for place, value in cells.items():
+        book.active[place] = value
+    book.save(path)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in parts.items():
+            for old, new in edits if name.endswith("sheet1.xml") else ():
+                data, count = re.subn(old, new, data, count=1)
+                assert count
+            archive.writestr(name, data)
+    return path
+
+
+def test_formulas_need_their_results(tmp_path):
+    path, cells = tmp_path / "a.xlsx", {"A1": "x", "B1": "y", "A2": 3, "B2": "=A2*2", "A3": 4, "B3": "=A3*2"}
+    empty = rb"<v ?/>|<v></v>"
+    for edits in ([], [(empty, b"<v>0</v>")] * 2):
+        with pytest.raises(InputError, match="B2 holds a formula that no spreadsheet has computed"):
+            read_table(workbook(path, cells, *edits))
+    frame = read_table(workbook(path, cells, (empty, b"<v>6</v>"), (b'r="B3"', b'r="B3" t="str"')))
+    assert (frame.y[2], blanks(frame, "y").tolist()) == (6, [False, True])
+
+
+OVERSIZED = """
+import resource, sys, time
+resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9,) * 2)
+from metaeval_hydra.tables import read_table
+for name in sys.argv[1:]:
+    started = time.process_time()
+    try:
+        read_table(name)
+    except ValueError as error:
+        print(time.process_time() - started, error)
+"""
+
+
+def test_oversized_files_are_refused_quickly_and_in_little_memory(tmp_path):
+    cells = {"A1": "x", "B1": "y", "A2": 1, "B2": 2}
+    workbook(tmp_path / "stray.xlsx", cells | {"XFD1048576": 1})
+    workbook(tmp_path / "packed.xlsx", cells, (b"<sheetData>", b"<sheetData>" + b" " * 40_000_000))
+    with parquet.ParquetWriter(tmp_path / "long.parquet", pa.schema({"x": pa.int8()})) as writer:
+        for _ in range(8):
+            writer.write(pa.table({"x": pa.nulls(10**7, pa.int8())}))
+    repeated = pa.DictionaryArray.from_arrays([0] * 5000, ["a" * 900_000])
+    parquet.write_table(pa.table({"x": repeated}), tmp_path / "text.parquet", store_schema=False)
+    texts = {"wide": (b"1," * 4000 + b"\n") * 5000, "full": (b"1," * 900 + b"\n") * 20_000}
+    for name, data in (texts | {"blank": b"\n" * 9**8 + b"1", "huge": b"1" * 51_000_000}).items():
+        (tmp_path / f"{name}.csv.gz").write_bytes(gzip.compress(data, 1))
+    files = sorted(tmp_path.iterdir())
+    done = subprocess.run(
+        [sys.executable, "-c", OVERSIZED, *files], capture_output=True, text=True, check=True
+    )
+    for _, line in zip(files, done.stdout.splitlines(), strict=True):
+        assert "the limit" in line and float(line.split()[0]) < 5, line
+
+
+NAMES = [
+    "Länge",
+    "épaisseur",
+    "µm",
+    "°C",
+    "m²",
+    "±",
+    "Δp",
+    "σ",
+    "温度",
+    "Сила",
+    "−x",
+    "≤",
+    "Ø",
+    "é",
+    "€",
+    "año",
+    "‰",
+    "drag",
+]
+
+
+@settings(max_examples=100)
+@given(st.lists(st.sampled_from(NAMES), min_size=2, max_size=4), st.integers(0, 9))
+def test_names_survive_every_encoding(names, rows):
+    text = ",".join(names) + "\n" + "0.25,1.5\n" * rows
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        data = text.encode(encoding, "ignore")
+        assert decoded(data) == data.decode(encoding)
 
 
 def test_other_formats(tmp_path):
@@ -95,8 +223,7 @@ def test_rows_keep_their_numbers_in_the_file(tmp_path):
         ("x,x\n1,2\n", "Two columns"),
         ("x,y\n", "no rows"),
         ("", "empty"),
-        (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (bytes(range(256)) * 4, "not text"),
     ],
 )
 def test_a_doubtful_file_is_refused(tmp_path, text, message):

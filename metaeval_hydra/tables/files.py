@@ -1,31 +1,43 @@
-"""Reading CSV, TSV, xlsx and Parquet files, and writing CSV."""
+"""Reading a table in any of its formats, and writing CSV."""
 
 import bz2
-import csv
 import gzip
-import io
 import lzma
-import re
-import warnings
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+lazy from pyarrow import parquet
 
-from metaeval_hydra.core.errors import InputError, one_of
+from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.tables.cells import is_number
-from metaeval_hydra.tables.grid import FORMULA, Grid, tabulate
+from metaeval_hydra.tables.delimited import read_delimited
+from metaeval_hydra.tables.grid import FORMULA
+from metaeval_hydra.tables.limits import MAX_BYTES, MAX_ROWS, check_bytes, check_cells, check_extent
+from metaeval_hydra.tables.text import decoded
+from metaeval_hydra.tables.workbook import read_workbook
 
-MAX_BYTES = 50_000_000
-MAX_ROWS = 100_000
-SEPARATORS = "\t;,|"
-
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_TITLE_ROWS = 100  # allowed for while reading, before the header is known
+_OPENERS: frozendict[str, Any] = frozendict({".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open})
 
 
-def read_table(path: str | Path, sheet: str | None = None, max_rows: int = MAX_ROWS) -> pd.DataFrame:
-    """Numbers become numbers, blanks are missing, and other text stays. The index is the row in the file."""
+def read_table(
+    path: str | Path, sheet: str | None = None, max_rows: int = MAX_ROWS, allow_empty: bool = False
+) -> pd.DataFrame:
+    """Read a table as people and spreadsheets save it.
+
+    Args:
+        path: a text file (perhaps compressed), an xlsx workbook or a Parquet file.
+        sheet: the workbook's sheet, if several hold a table.
+        max_rows: a longer table is refused.
+        allow_empty: accept a header with no rows.
+
+    Returns:
+        A table in which numbers are numbers, blanks are missing and other text stays. Its index is the row
+        in the file.
+
+    Example:
+        `read_table("results.xlsx", sheet="March")["drag"]`
+    """
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"There is no file {path}. Check its name and folder.")
@@ -35,18 +47,20 @@ def read_table(path: str | Path, sheet: str | None = None, max_rows: int = MAX_R
     if sheet is not None and kind not in (".xlsx", ".xlsm"):
         raise InputError(f"{file.name} is not a workbook, so it has no sheets. Leave out `sheet`.")
     try:
-        _check_size(file.stat().st_size)
+        check_bytes(file.stat().st_size)
         if kind in (".parquet", ".pq"):
-            frame = _parquet(file)
+            frame = _parquet(file, max_rows)
         elif kind in (".xlsx", ".xlsm"):
-            frame = _workbook(file, sheet, max_rows)
+            frame = read_workbook(file, sheet, max_rows)
         else:
-            frame = _text(file, max_rows)
-        _check_rows(len(frame), max_rows)
+            with _OPENERS.get(kind, open)(file, "rb") as stream:
+                check_bytes(len(data := stream.read(MAX_BYTES + 1)))
+            frame = read_delimited(decoded(data), max_rows)
+        check_extent(*frame.shape, max_rows)
+        if not (len(frame) or allow_empty):
+            raise InputError("The table has a header but no rows. Put one row for each run under it.")
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{file.name} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.") from None
     except Exception as error:  # each format's library has its own errors for a damaged file
         raise InputError(f"Cannot read {file.name}: {error}. Check the file, or save it again.") from error
     return frame
@@ -69,65 +83,19 @@ def _quoted(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) and not is_number(cell) else cell
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"It is over {MAX_BYTES // 10**6} MB. Keep only the rows and columns that matter.")
-
-
-def _check_rows(count: int, most: int, allowance: int = 0) -> None:
-    if count > most + allowance:
-        raise InputError(f"It has more than {most:,} rows, which is the limit. Keep the best and a sample.")
-
-
-def _parquet(file: Path) -> pd.DataFrame:
-    frame = pd.read_parquet(file)
+def _parquet(file: Path, max_rows: int) -> pd.DataFrame:
+    about = parquet.read_metadata(file)
+    check_extent(about.num_rows, about.num_columns, max_rows)
+    chunks = [
+        about.row_group(g).column(k) for g in range(about.num_row_groups) for k in range(about.num_columns)
+    ]
+    check_cells(sum(chunk.num_values for chunk in chunks))  # a cell may hold a list
+    check_bytes(sum(chunk.total_uncompressed_size for chunk in chunks))
+    # A long text is stored once however many rows repeat it, so it is measured before it is repeated.
+    texts = list({chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"})
+    frame = parquet.read_table(file, read_dictionary=texts).to_pandas()
     frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-    return frame.set_axis(range(1, len(frame) + 1))
-
-
-def _workbook(file: Path, sheet: str | None, max_rows: int) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles that it ignores
-        sheets = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
-    if sheet is None:
-        # A cover sheet of notes holds no table.
-        tables = [name for name, cells in sheets.items() if min(cells.shape) > 1] or list(sheets)[:1]
-        if len(tables) > 1:
-            raise InputError(
-                f"It has several sheets ({', '.join(tables)}). Choose one with sheet=NAME, or save it alone."
-            )
-        sheet = tables[0]
-    one_of("sheet", sheet, sheets)
-    _check_rows(int((sheets[sheet] != "").any(axis=1).sum()), max_rows, _TITLE_ROWS)
-    # Blanks are "" here, so what is missing is an error such as #DIV/0!.
-    rows = sheets[sheet].fillna("#ERROR").to_numpy().tolist()
-    return tabulate(dict(enumerate(rows, 1)), {"."})
-
-
-def _text(file: Path, max_rows: int) -> pd.DataFrame:
-    with _OPENERS.get(file.suffix.lower(), open)(file, "rt", encoding="utf-8-sig") as stream:
-        text = stream.read(MAX_BYTES + 1)
-    _check_size(len(text))
-    if "\0" in text:
-        raise InputError("It is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.")
-    separator = max(SEPARATORS, key=lambda each: _numbers_found(text[:50_000], each))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    grid: Grid = {}
-    for number, row in enumerate(reader, 1):
-        if any(row):
-            grid[number] = row
-            _check_quotes(number, row, separator)
-            _check_rows(len(grid), max_rows, _TITLE_ROWS)
-    return tabulate(grid, {".", ","} if separator == ";" else {"."})
-
-
-def _numbers_found(text: str, separator: str) -> int:
-    """The right separator leaves most cells that are numbers. The comma loses ties, as in 1,5;2,5."""
-    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return sum(is_number(cell.strip()) for row in rows if len(row) > 1 for cell in row)
-
-
-def _check_quotes(number: int, row: list[str], separator: str) -> None:
-    """A quote that is left open swallows the rows after it."""
-    lines = (line for cell in row for line in cell.split("\n")[1:])
-    if any(line.count(separator) >= len(row) - 1 and re.search(r"\d", line) for line in lines):
-        raise InputError(f'Row {number} opens a quote (") that runs on into the next rows. Close it.')
+    repeated = frame.select_dtypes("category")
+    counts = (pair for name in repeated for pair in repeated[name].value_counts().items())
+    check_bytes(sum(len(str(text)) * count for text, count in counts))
+    return frame.astype(dict.fromkeys(repeated, object)).set_axis(range(1, len(frame) + 1))

@@ -1,8 +1,9 @@
 """From rows of cells to a table: which row is the header, and what each column holds."""
 
 import re
+import unicodedata
 from collections import Counter
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import pandas as pd
@@ -15,19 +16,18 @@ type Grid = dict[int, list[Any]]  # by the row's number in the file
 HEADER_WITHIN = 50  # rows
 FORMULA = re.compile(r"'*[=+\-@\t\r]")  # a spreadsheet would compute this, so it is written after a '
 _AMOUNT = re.compile(r"(?!1/)[+-]?[.,]?\d")  # 12 kg, but not 1/s
+_COMMENT = re.compile(r"#(?!\d|N/A|[A-Z/0]+[!?])|[%!](\s|$)|//")  # but not #1, #N/A, #DIV/0! or %Cr
 
 
-def tabulate(grid: Grid, default_marks: set[str]) -> pd.DataFrame:
+def tabulate(grid: Grid, default_marks: set[str], is_spaced: bool = False) -> pd.DataFrame:
     """`default_marks` are the decimal marks that the format allows, for a file that proves neither."""
     rows = {number: [_trimmed(cell) for cell in row] for number, row in grid.items()}
-    rows = {number: row for number, row in rows.items() if _filled(row)}
+    rows = _without_comments({number: row for number, row in rows.items() if _filled(row)}, is_spaced)
     start = _header_row(rows)
     header = rows[start]
     body = {number: row for number, row in rows.items() if number > start and row != header}
     if body and _holds_units(*islice(body.values(), HEADER_WITHIN)):
         del body[min(body)]
-    if not body:
-        raise InputError("The table has a header but no rows. Put one row for each run under it.")
     _check_widths(header, body)
     columns = _columns(header, body)
     marks = proven_marks(cell for row in body.values() for cell in row) or default_marks
@@ -39,7 +39,12 @@ def tabulate(grid: Grid, default_marks: set[str]) -> pd.DataFrame:
 
 
 def _trimmed(cell: Any) -> Any:
-    return cell.strip() if isinstance(cell, str) else cell
+    """A joined file repeats its byte-order mark, and an accent has two forms in Unicode."""
+    return (
+        unicodedata.normalize("NFC", cell.strip().strip("\ufeff\u200b\x1a"))
+        if isinstance(cell, str)
+        else cell
+    )
 
 
 def _unquoted(cell: Any) -> Any:
@@ -52,6 +57,25 @@ def _filled(row: list[Any]) -> int:
 
 def _words(row: list[Any]) -> int:
     return sum(isinstance(cell, str) and cell != "" and not is_number(cell) for cell in row)
+
+
+def _without_comments(rows: Grid, is_spaced: bool) -> Grid:
+    """The last comment above the numbers is the header if there is no other, as NumPy and COMSOL write it."""
+    above = set(takewhile(lambda number: not any(map(is_number, rows[number])), rows))
+    marked = {number for number, row in rows.items() if _COMMENT.match(str(row[0]))}
+    leading = list(takewhile(marked.__contains__, rows))
+    # Further down, #ff0000 may be a level.
+    comments = {n for n in marked if n in above or not re.match(r"#\w+$", rows[n][0])} | set(leading)
+    kept = {number: row for number, row in rows.items() if number not in comments}
+    first = next(iter(kept.values()), [0])
+    if not leading or not any(map(is_number, first)):
+        return kept
+    mark, *names = rows[leading[-1]]
+    if is_spaced:
+        names = [name for name in (mark.lstrip("#%!/"), *names) if name]
+    else:
+        names = [re.sub(r"^([#%!]|//)\s+(?!of )", "", mark), *names]
+    return {leading[-1]: names} | kept if _words(names) else kept
 
 
 def _header_row(rows: Grid) -> int:
