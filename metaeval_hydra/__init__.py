@@ -1,8 +1,15 @@
 """Which surrogate model can you trust to find the optimum of an expensive simulation?"""
 
+import sys
+
+from metaeval_hydra.core.former import VanishedModules
+from metaeval_hydra.core.stored import restore
+
 # scikit-learn takes a second to import, which --help and a mistyped option should not wait for.
 lazy from metaeval_hydra.experiments.api import evaluate, make_benchmark, make_model
 lazy from metaeval_hydra.problems.problem import Problem
 lazy from metaeval_hydra.report.advice.recommend import recommend
 
-__all__ = ["Problem", "evaluate", "make_benchmark", "make_model", "recommend"]
+__all__ = ["Problem", "evaluate", "make_benchmark", "make_model", "recommend", "restore"]
+
+sys.meta_path.append(VanishedModules())

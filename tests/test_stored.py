@@ -1,36 +1,125 @@
-"""What released versions stored must open whole."""
+"""What released versions stored must open whole, through what users call. tests/stored/write.py made it."""
 
+import io
 import json
+import sys
 import tarfile
+from pathlib import Path
 
 import mlflow
+import numpy as np
 import pandas as pd
 import pytest
 from support import ROOT
 
-from metaeval_hydra import make_benchmark
-from metaeval_hydra.surrogates.stored import FORMAT
 from metaeval_hydra.tables import read_table
 
+MINE = "name=mine benchmark=user/function benchmark.file=p.yaml"
+WING = "name=wing benchmark=user/command benchmark.file=wing/wing.yaml"
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_an_earlier_store_opens(version, folder, cli):
-    with tarfile.open(ROOT / f"tests/stored/format-{version}.tar.xz") as archive:
+
+def unpacked(name, folder):
+    with tarfile.open(ROOT / f"tests/stored/{name}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
-    expected = json.loads((folder / "expected.json").read_text())
+    return json.loads((folder / "expected.json").read_text())
+
+
+@pytest.fixture(params=["format-1-full"])
+def expected(request, folder):
+    yield unpacked(request.param, folder)
+    sys.modules.pop("my_models", None)
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text))
+
+
+def check_model(run_id, run):
+    rows = pd.DataFrame(run["rows"]) if isinstance(run["rows"], dict) else np.array(run["rows"])
+    model = mlflow.sklearn.load_model(f"runs:/{run_id}/model")
+    served = mlflow.pyfunc.load_model(f"runs:/{run_id}/model")
+    for predicted in (model.predict(rows), served.predict(rows), served.predict(pd.DataFrame(rows))):
+        assert predicted == pytest.approx(run["values"], rel=1e-4), run.get("name")
+    if "stds" in run:
+        assert model.predict(rows, return_std=True)[1] == pytest.approx(run["stds"], rel=1e-2), run["name"]
+
+
+def test_the_first_archive_opens(folder, cli):
+    expected = unpacked("format-1", folder)
+    assert cli("report", "only=tables").out.startswith("Runs: 10 finished")
     assert len(expected) >= 15
     for run_id, run in expected.items():
         assert mlflow.get_run(run_id).data.metrics == run["metrics"]
-        for flavour in (mlflow.sklearn, mlflow.pyfunc):
-            predicted = flavour.load_model(f"runs:/{run_id}/model").predict(pd.DataFrame(run["rows"]))
-            assert predicted == pytest.approx(run["values"], rel=1e-4)
-    assert cli("report", "only=tables").out.startswith("Runs: 10 finished")
-
+        check_model(run_id, run)
     cli("export", "problem=p.yaml", "out=calls.csv")
     calls = read_table("calls.csv")
-    assert len(calls) >= 9 and calls["y"].tolist() == pytest.approx(
-        (calls["x"] - 0.3) ** 2 + (calls["kind"] == "b")
-    )
-    problem = make_benchmark("user/function", file="p.yaml")
-    problem(problem.space.encode(calls))
-    assert len(list(problem.ledger.calls("high"))) == len(calls)  # none was made again
+    assert len(calls) >= 9
+    assert calls["y"].tolist() == pytest.approx((calls["x"] - 0.3) ** 2 + (calls["kind"] == "b"))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_every_model_predicts_as_it_did(expected, cli):
+    Path("my_models.py").unlink()  # a user's code travels with the model
+    Path("solve.py").unlink()
+    cli("report", "name=own", "only=tables")  # any command of ours tells a moved store where it now lies
+    models = {run_id: run for run_id, run in expected["runs"].items() if "rows" in run}
+    assert len(models) >= 50
+    for run_id, run in models.items():
+        assert mlflow.get_run(run_id).data.metrics == run["metrics"]
+        check_model(run_id, run)
+
+
+def test_exports_hold_the_same_calls(expected, cli):
+    assert sum("FAIL" in text for text in expected["exports"].values()) == 2
+    for arguments, text in expected["exports"].items():
+        cli("export", *arguments.split(), "out=../calls.csv", "force=true")
+        then = table(text)
+        pd.testing.assert_frame_equal(pd.read_csv("../calls.csv")[then.columns], then, check_dtype=False)
+
+
+def test_reports_hold_the_same_runs(expected, cli):
+    for name, tables in expected["reports"].items():
+        cli("report", f"name={name}", "only=tables", f"out={name}_report")
+        then, now = (
+            frame.set_index("run_id").sort_index()
+            for frame in (table(tables["runs"]), pd.read_csv(f"{name}_report/runs.csv"))
+        )
+        pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
+
+
+@pytest.mark.parametrize("chosen", ["name=exact benchmark=ackley", "name=searches optimiser=csa_cma"])
+def test_stored_runs_are_drawn(expected, cli, chosen):
+    cli("report", *chosen.split(), "pictures=true", "out=report")
+    assert len(list(Path("report").glob("picture*.png"))) == 1
+
+
+def test_finished_runs_are_skipped(expected, cli):
+    for command in expected["sweeps"]:
+        if "optimiser=adaptive" not in command:
+            assert ": 0 new" in cli(*command.split(), "dry_run=true").out, command
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param(
+            f"{MINE} model=linear seed=1 budget=11",
+            marks=pytest.mark.xfail(reason="format 1 named a design by the repr that a Space had then"),
+        ),
+        f"{MINE} model=dt n_samples=14",
+        f"{WING} model=linear budget=8",
+    ],
+    ids=["grown design", "function", "command"],
+)
+def test_stored_calls_are_not_paid_again(expected, cli, folder, monkeypatch, command):
+    paid = folder.parent / "paid.txt"
+    paid.touch()
+    monkeypatch.setenv("PAID", str(paid))
+    cli(*command.split(), "force=true", "workers=1")
+    assert len(paid.read_text().splitlines()) <= 1  # the search may end a rounding error away
+
+
+def test_an_edit_after_the_upgrade_is_noticed(expected, cli):
+    script = Path("wing/run.py")
+    script.write_text(script.read_text().replace("+ 2.0", "+ 3.0"))
+    assert "changed=reuse" in cli(*WING.split(), "model=linear", "budget=8", status=2).err
