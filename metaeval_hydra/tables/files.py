@@ -56,7 +56,7 @@ def read_table(
             with _OPENERS.get(kind, open)(file, "rb") as stream:
                 check_bytes(len(data := stream.read(MAX_BYTES + 1)))
             frame = read_delimited(decoded(data), max_rows)
-        check_extent(*frame.shape, max_rows)
+        check_extent(len(frame), len(frame.columns), max_rows)
         if not (len(frame) or allow_empty):
             raise InputError("The table has a header but no rows. Put one row for each run under it.")
     except InputError as error:
