@@ -79,7 +79,7 @@ def optuna_gp(run):
 
 
 def optuna_tpe(run):
-    study(run, optuna.samplers.TPESampler(seed=run.seed, multivariate=True, constant_liar=run.batch > 1))
+    study(run, optuna.samplers.TPESampler(seed=run.seed))
 
 
 def ax(run):
