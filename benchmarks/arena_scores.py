@@ -38,7 +38,7 @@ def scored(records):
     runs = runs.reindex(
         columns=["entrant", "track", "problem", "seed", "cheaper", "score", "seconds", "covered"]
     )
-    return runs.fillna({"cheaper": "none"})
+    return runs.astype({"cheaper": object}).fillna({"cheaper": "none"})
 
 
 def paired(ours, theirs, column):

@@ -34,7 +34,8 @@ def sample(run, count):
 
 def test_a_third_of_the_families_is_held_out_and_covers_every_track():
     tuned, held = (
-        {each.model.name.split("-")[0] for each in part.PROBLEMS} for part in (arena_development, arena_held_out)
+        {each.model.name.split("-")[0] for each in part.PROBLEMS}
+        for part in (arena_development, arena_held_out)
     )
     assert not tuned & held
     assert len(held) >= len(tuned | held) / 3
@@ -52,7 +53,9 @@ def test_the_search_finds_a_published_optimum():
     assert model.outputs(search(model))[0] == pytest.approx(PUBLISHED["limits/spring"], rel=1e-5)
 
 
-@pytest.mark.parametrize("name", [name for name, each in PROBLEMS.items() if each.track in ("mixed", "limits")])
+@pytest.mark.parametrize(
+    "name", [name for name, each in PROBLEMS.items() if each.track in ("mixed", "limits")]
+)
 def test_each_seed_moves_the_optimum_and_keeps_it_within_reach(name):
     runs = [Run(PROBLEMS[name], seed) for seed in range(3)]
     for run in runs:
@@ -92,7 +95,10 @@ def test_with_noise_the_regret_is_that_of_the_recommended_point():
     poor = sample(run, 1)[0]
     run.recommend(poor)
     run.recommend(run.best_point(), run.best_value + 1.6, 1)
-    assert run.result() == {"regrets": [pytest.approx(run.truth(poor)[0] + 3.32237, abs=1e-4), 0], "covered": True}
+    assert run.result() == {
+        "regrets": [pytest.approx(run.truth(poor)[0] + 3.32237, abs=1e-4), 0],
+        "covered": True,
+    }
     run.recommend(run.best_point(), run.best_value + 1.7, 1)
     assert not run.interval
 
@@ -121,7 +127,11 @@ def test_scores_are_clipped_and_ratios_use_shared_runs_and_weigh_tracks_alike():
     ours = runs[runs.entrant == "us"]
     assert ours.score.tolist() == pytest.approx([0.01, 0.01, 10, 4])
     ratios = summary(paired(ours, runs[runs.entrant == "gp"], "score"), "ratio", False)
-    assert ratios == {"box": (pytest.approx(0.01), 2), "wide": (pytest.approx(4), 1), "all": (pytest.approx(0.2), 3)}
+    assert ratios == {
+        "box": (pytest.approx(0.01), 2),
+        "wide": (pytest.approx(4), 1),
+        "all": (pytest.approx(0.2), 3),
+    }
 
 
 def test_the_command_resumes_and_holds_problems_back(tmp_path, monkeypatch, capsys):

@@ -54,7 +54,9 @@ def add(study, x, values=None, **settings):
 
 
 @pytest.mark.usefixtures("shown")
-class TestOptunasOwnContract(pytest_samplers.BasicSamplerTestCase, pytest_samplers.MultiObjectiveSamplerTestCase):
+class TestOptunasOwnContract(
+    pytest_samplers.BasicSamplerTestCase, pytest_samplers.MultiObjectiveSamplerTestCase
+):
     @pytest.fixture
     def sampler(self):
         return OptunaSampler
@@ -93,7 +95,9 @@ def test_each_state_of_a_trial(shown):
     study.ask()  # it has asked for nothing, so it has no place yet
     study.ask(UNIT)
     history = shown[-1]
-    assert history.task.space.values(history.U)["x"] == pytest.approx([*np.arange(1, 7) / 10, running.params["x"]])
+    assert history.task.space.values(history.U)["x"] == pytest.approx(
+        [*np.arange(1, 7) / 10, running.params["x"]]
+    )
     assert history.failed.tolist() == [False, True, True, True, False, False, False]
     assert history.pending.tolist() == [False] * 6 + [True]
     assert history.y[history.done].tolist() == [5, 2, 2]
@@ -130,7 +134,9 @@ def test_constraints_reach_the_engine_and_the_best_trial(shown, is_older):
 
 def test_constraints_that_are_missing_or_infinite_count_as_for_optuna(shown):
     study = new_study()
-    for k, constraints in enumerate([{"a": 3.0}, {}, {"a": -math.inf}, {"a": math.inf}, {"a": 1.0, "b": -2.0}]):
+    for k, constraints in enumerate(
+        [{"a": 3.0}, {}, {"a": -math.inf}, {"a": math.inf}, {"a": 1.0, "b": -2.0}]
+    ):
         add(study, k / 10, [1.0], constraints=constraints)
     study.ask(UNIT)
     assert (shown[-1].violation == 0).tolist() == [False, True, True, False, False]
@@ -173,7 +179,9 @@ def test_two_processes_that_plan_at_once_choose_different_points(shown, monkeypa
         bowl(second)
         return suggest(history, seed)
 
-    monkeypatch.setattr(optuna_sampler, "_PLANNING", optuna_sampler.threading.RLock())  # processes share no lock
+    monkeypatch.setattr(
+        optuna_sampler, "_PLANNING", optuna_sampler.threading.RLock()
+    )  # processes share no lock
     monkeypatch.setattr(optuna_sampler, "suggest", interrupted)
     assert bowl(first) != bowl(second)
 
@@ -251,13 +259,19 @@ def test_a_branch_without_parameters_is_not_run_again_and_again(shown):
 
 def test_a_space_that_is_used_up_still_gives_trials():
     study = new_study()
-    study.optimize(lambda trial: trial.suggest_int("a", 0, 1) + trial.suggest_categorical("b", [True, False]), 6)
+    study.optimize(
+        lambda trial: trial.suggest_int("a", 0, 1) + trial.suggest_categorical("b", [True, False]), 6
+    )
     assert (len(study.trials), len(set(points(study)[:4]))) == (6, 4)
 
 
 distributions = st.one_of(
-    st.builds(lambda low, k: FloatDistribution(low, low * 10**k, log=True), st.floats(1e-9, 9), st.integers(1, 9)),
-    st.builds(lambda a, n: FloatDistribution(a / 10, (a + n) / 10, step=0.1), st.integers(-9, 9), st.integers(0, 9)),
+    st.builds(
+        lambda low, k: FloatDistribution(low, low * 10**k, log=True), st.floats(1e-9, 9), st.integers(1, 9)
+    ),
+    st.builds(
+        lambda a, n: FloatDistribution(a / 10, (a + n) / 10, step=0.1), st.integers(-9, 9), st.integers(0, 9)
+    ),
     st.builds(lambda a, n, k: IntDistribution(a, a + n * k, step=k), *[st.integers(1, 99)] * 3),
     st.builds(lambda n: IntDistribution(1, n, log=True), st.integers(1, 10**6)),
     st.builds(IntDistribution, st.just(0), st.sampled_from([2**32, 2**63 - 1])),

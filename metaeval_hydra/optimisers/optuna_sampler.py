@@ -7,9 +7,9 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
-lazy from optuna.samplers._base import _process_constraints_after_trial
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
+lazy from optuna.samplers._base import _process_constraints_after_trial
 
 from metaeval_hydra.core.errors import whole
 from metaeval_hydra.core.seeds import MAX_SEED, derive, stream
@@ -47,7 +47,10 @@ class OptunaSampler(BaseSampler):
     """
 
     def __init__(
-        self, seed: int | None = 0, *, constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None
+        self,
+        seed: int | None = 0,
+        *,
+        constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None,
     ) -> None:
         self.seed = secrets.randbelow(MAX_SEED) if seed is None else whole("seed", seed, 0)
         self.constraints_func = constraints_func
@@ -57,7 +60,9 @@ class OptunaSampler(BaseSampler):
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Distributions:
         return {}
 
-    def sample_relative(self, study: Study, trial: FrozenTrial, search_space: Distributions) -> dict[str, Any]:
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: Distributions
+    ) -> dict[str, Any]:
         return {}
 
     def sample_independent(

@@ -73,10 +73,14 @@ def task_of(
             "Turn some into constraints with trial.set_constraint."
         )
     targets = [f"objective #{k}" for k in range(len(directions))]
-    maximised = [name for name, way in zip(targets, directions, strict=True) if way == StudyDirection.MAXIMIZE]
+    maximised = [
+        name for name, way in zip(targets, directions, strict=True) if way == StudyDirection.MAXIMIZE
+    ]
     keys = {key for trial in trials if trial.state == TrialState.COMPLETE for key in trial.constraints}
     limits = {f"constraint #{key}": {"max": 0} for key in sorted(keys)}
-    return parse_task({name: _entry(each) for name, each in space.items()}, targets, maximised, limits, None, None)
+    return parse_task(
+        {name: _entry(each) for name, each in space.items()}, targets, maximised, limits, None, None
+    )
 
 
 def _entry(distribution: BaseDistribution) -> dict[str, Any]:
@@ -98,7 +102,9 @@ def history_of(task: Task, trials: Sequence[FrozenTrial], points: Sequence[dict[
     for trial, point, outputs in zip(trials, points, _outputs(task, trials).tolist(), strict=True):
         inputs = {name: str(int(value)) if name in texts else value for name, value in point.items()}
         state: State = "done" if trial.state.is_finished() else "pending"
-        calls.append(Call(middle | inputs, state=state, outputs=dict(zip(task.outputs, outputs, strict=True))))
+        calls.append(
+            Call(middle | inputs, state=state, outputs=dict(zip(task.outputs, outputs, strict=True)))
+        )
     return History.of_calls(task, calls)[0]
 
 
