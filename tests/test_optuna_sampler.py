@@ -158,15 +158,13 @@ def test_a_first_batch_is_spread_out():
     assert min(np.linalg.norm(X[i] - X[k]) for i in range(4) for k in range(i)) > 0.02
 
 
-def test_threads_repeat_no_point(shown):
-    def objective(trial):
-        value = trial.suggest_int("n", 1, 12)
-        time.sleep(0.005)
-        return value
-
+def test_threads_repeat_no_point(shown, monkeypatch):
+    suggest = optuna_sampler.suggest
+    monkeypatch.setattr(optuna_sampler, "suggest", lambda *both: time.sleep(0.01) or suggest(*both))
     study = new_study()
-    study.optimize(objective, 12, n_jobs=4)
+    study.optimize(lambda trial: trial.suggest_int("n", 1, 12), 12, n_jobs=4)
     assert sorted(trial.value for trial in study.trials) == list(range(1, 13))
+    assert [len(history) for history in shown] == list(range(12))
 
 
 def test_two_processes_that_plan_at_once_choose_different_points(shown, monkeypatch):
