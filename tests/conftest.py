@@ -2,6 +2,7 @@ import os
 
 # Before NumPy and MLflow are imported.
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MLFLOW_DISABLE_TELEMETRY": "true"}
+os.environ["MLFLOW_LOGGING_LEVEL"] = "CRITICAL"  # as our commands set it
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 import shutil
@@ -17,11 +18,11 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
-    from metaeval_hydra.tracking import local
+    from metaeval_hydra.tracking import schema
 
     database = tmp_path_factory.mktemp("template") / "mlflow.db"
     (database.parent / "mlruns").mkdir()
-    local.create(database)
+    schema.create(database)
     return database
 
 

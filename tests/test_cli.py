@@ -25,9 +25,10 @@ def test_the_main_job_in_an_empty_folder(tmp_path):
     assert ended.returncode == 0 and "delta_f" in ended.stdout, ended.stderr
     assert sorted(path.name for path in work.iterdir()) == ["mlflow.db", "mlruns"]
 
-    # In a new process, after the folder has moved, and before any command of ours has seen that.
+    # In a new process, after the folder has moved and a command of ours has seen that.
     work = work.rename(tmp_path / "moved")
     logged = python(
+        "from metaeval_hydra.tracking.store import Store; Store('metaeval', create=False)\n"
         "import json, mlflow, numpy as np; X = np.array([[0.5, 2.0], [-1.0, 1.5]])\n"
         "print(json.dumps({r.data.params['model']: [r.info.run_name, r.data.metrics,"
         " mlflow.artifacts.load_dict(f'runs:/{r.info.run_id}/result.json'),"
@@ -127,7 +128,7 @@ def test_a_size_limit_skips_the_model_and_force_rebuilds_it(folder, cli):
     assert "not logged" in cli("model=rf", "max_model_mb=0.01").out
     assert not list(folder.rglob("model.pkl"))
     cli("model=rf", "force=true")
-    assert len(list(folder.rglob("model.pkl"))) == 1 and len(results(finished(), "model")) == 1
+    assert len(list(folder.rglob("model/model.pkl"))) == 1 and len(results(finished(), "model")) == 1
     assert cli("report", "only=tables").out.startswith("Runs: 1 finished")
 
 

@@ -79,17 +79,18 @@ def test_a_full_disk_stops_the_sweep_and_leaves_no_run_open(folder, cli, monkeyp
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("metaeval_hydra.tracking.store.write_files", full)
+        patch.setattr("metaeval_hydra.tracking.artifacts.write_files", full)
         assert "No space left" in cli("model=mean", status=2).err
     cli("model=mean")
     assert sorted(run.info.status for run in runs()) == ["FINISHED", "KILLED"]
 
 
-def test_four_processes_on_an_empty_folder(tmp_path):
-    words = [[*METAEVAL, "model=mean", f"seed={seed}"] for seed in range(4)]
-    processes = [subprocess.Popen(each, cwd=tmp_path, stdout=subprocess.DEVNULL) for each in words]
-    assert [process.wait() for process in processes] == [0] * 4
-    assert len(finished(uri=f"sqlite:///{tmp_path}/mlflow.db")) == 4
+def test_sweeps_started_at_once_in_an_empty_folder_make_each_run_once(tmp_path):
+    words = [[*METAEVAL, "-m", "model=mean", "workers=1", f"seed=range({count})"] for count in (30, 30, 33)]
+    processes = [subprocess.Popen(each, cwd=tmp_path, stdout=subprocess.PIPE, text=True) for each in words]
+    rows = [process.communicate()[0].split("mean")[1].split()[0] for process in processes]
+    assert rows == ["30", "30", "33"] and [process.returncode for process in processes] == [0] * 3
+    assert len(runs(uri=f"sqlite:///{tmp_path}/mlflow.db")) == 33
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib", "submitit_local"])
@@ -154,4 +155,4 @@ def test_a_tracking_server_that_stops(folder, cli, tmp_path, monkeypatch):
         assert mlflow.sklearn.load_model(f"runs:/{finished()[0].info.run_id}/model").predict(
             [[0, 0]]
         ).shape == (1,)
-    assert len(list(home.rglob("model.pkl"))) == 3 and not (folder / "mlruns").exists()
+    assert len(list(home.rglob("artifacts/model/model.pkl"))) == 3 and not (folder / "mlruns").exists()

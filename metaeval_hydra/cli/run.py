@@ -4,6 +4,7 @@ import contextlib
 import re
 import sys
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -14,11 +15,11 @@ from metaeval_hydra.core.errors import InputError, unknown
 from metaeval_hydra.experiments.composer import Composer
 from metaeval_hydra.experiments.sweep.controls import Controls, cores
 from metaeval_hydra.experiments.sweep.grid import Grid
-from metaeval_hydra.experiments.sweep.job import FILES
+from metaeval_hydra.experiments.sweep.job import FILES, Job
 lazy from metaeval_hydra.cli import progress, summary
 lazy from metaeval_hydra.experiments.sweep import launchers, runner
 lazy from metaeval_hydra.experiments.sweep.plan import make_plan
-lazy from metaeval_hydra.experiments.sweep.pool import open_pool
+lazy from metaeval_hydra.experiments.sweep.pool import Pool, open_pool
 lazy from metaeval_hydra.tracking.store import Store
 
 _HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help", "--resolve", "--package", "-p")
@@ -96,11 +97,8 @@ def _sweep(grid: Grid, controls: Controls) -> int:
         pool.start(wanted)
         names = dict.fromkeys(job.experiment for job in plan.jobs.values())
         stores = {name: stack.enter_context(Store(name, create=not controls.dry_run)) for name in names}
-        summaries: dict[str, runner.Summary] = {}
-        for name, store in stores.items() if not controls.force else ():
-            summaries |= runner.finished(
-                store, {k: job for k, job in plan.jobs.items() if job.experiment == name}
-            )
+        held = stack.enter_context(contextlib.ExitStack())
+        summaries, own = held.enter_context(runner.shared_out(stores, plan.jobs, controls))
         new = {key: job for key, job in plan.jobs.items() if key not in summaries}
         print(summary.announcement(plan, new, controls), flush=True)
         if controls.dry_run:
@@ -111,6 +109,15 @@ def _sweep(grid: Grid, controls: Controls) -> int:
             simulator.ledger.adopt()
         if new and not pool.slots():
             print("The Dask scheduler has no workers yet. Waiting for one.", file=sys.stderr)
-        with progress.shown(new.values()) as advance:
-            summaries |= runner.run_jobs(new, pool, stores, advance)
+        run = partial(_run, pool, stores)
+        summaries |= run(own)
+        held.close()
+        if others := {key: job for key, job in new.items() if key not in own}:
+            print(f"Waiting for another sweep, which is running {len(others):,} of these.", file=sys.stderr)
+            summaries |= runner.after_other_sweeps(stores, others, controls, run)
     return summary.show(plan, summaries, grid.swept)
+
+
+def _run(pool: Pool, stores: dict[str, Store], jobs: dict[str, Job]) -> dict[str, runner.Summary]:
+    with progress.shown(jobs.values()) as advance:
+        return runner.run_jobs(jobs, pool, stores, advance)

@@ -21,10 +21,14 @@ def main(arguments: list[str]) -> int:
     with Store("metaeval", create=False) as store:  # which also mends the paths of a moved store
         if store.database is None:
             raise InputError("MLFLOW_TRACKING_URI names a server. Open that address, or unset it.")
+        store.prepare_for_server()
         links = store.experiments() or {"The MLflow UI": ""}
     for name, path in links.items():
         print(f"{name}: http://127.0.0.1:{port}/{path}", flush=True)
     # By default the server starts 16 processes.
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    environment = os.environ | {
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_LOGGING_LEVEL": "WARNING",
+    }
     words = ["ui", "--backend-store-uri", store.uri, "--host", "127.0.0.1", "--port", port, "--workers", "1"]
     os.execve(sys.executable, [sys.executable, "-m", "mlflow", *words], environment)

@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import get_tags
 
 from metaeval_hydra.core.space import Space, to_unit
+from metaeval_hydra.surrogates import named
 from metaeval_hydra.surrogates.controls import Exact
 from metaeval_hydra.surrogates.scaled import centre_and_spread, checked_points
 from metaeval_hydra.surrogates.stored import Stored
@@ -20,7 +21,8 @@ class Surrogate(RegressorMixin, Stored):
 
     With `co=True` the last column of X is the low-fidelity value, and the prediction is ρ f_l + model(x),
     where ρ is the slope of f_h on f_l. Without `bounds`, X is in [-1, 1] coordinates already.
-    `log` lists the columns that `model` sees by their logarithm.
+    `log` lists the columns that `model` sees by their logarithm. With `inputs`, it also predicts from a
+    DataFrame by the names of its columns, and from levels by their text.
     """
 
     STATE = ("model_", "rho_", "y_mean_", "y_scale_")
@@ -32,12 +34,14 @@ class Surrogate(RegressorMixin, Stored):
         maximise: bool = False,
         co: bool = False,
         log: list[int] | None = None,
+        inputs: named.Fields | None = None,
     ) -> None:
         self.model = model
         self.bounds = bounds
         self.maximise = maximise
         self.co = co
         self.log = log
+        self.inputs = inputs
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         points = np.asarray(X, dtype=float)
@@ -55,7 +59,8 @@ class Surrogate(RegressorMixin, Stored):
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
-        # Columns are taken by position, also from the DataFrame that MLflow's pyfunc may pass.
+        if self.inputs and getattr(X, "dtype", None) != np.float64:
+            X = named.encoded_unless_numbers(X, self.inputs, self.co)
         U, low = self._split(checked_points(self, np.asarray(X, dtype=float)))
         mean, std = self.model_.predict(U, return_std=True) if return_std else (self.model_.predict(U), 0)
         values = self._sign * (self.rho_ * low + self.y_mean_ + self.y_scale_ * np.ravel(mean).astype(float))
@@ -65,7 +70,11 @@ class Surrogate(RegressorMixin, Stored):
         """The same fit, made in [-1, 1] coordinates on values to minimise, for the problem's own units."""
         twin = copy.copy(self)
         twin.bounds, twin.log, twin.maximise = space.bounds, space.logarithmic or None, maximise
+        twin.inputs = [dict(vars(each)) for each in space.inputs]
         return twin
+
+    def input_types(self) -> dict[str, str]:
+        return named.input_types([*self.inputs, *[{"name": "low"}] * self.co]) if self.inputs else {}
 
     @property
     def _sign(self) -> float:

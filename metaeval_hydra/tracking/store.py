@@ -1,41 +1,28 @@
 """One MLflow experiment: write records to it, and read its runs."""
 
 import contextlib
-import logging
+import hashlib
 import math
 import os
-import platform
-import re
-import sqlite3
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import mlflow
-import psutil
-from filelock import FileLock
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from sqlalchemy.exc import SQLAlchemyError
 
 from metaeval_hydra.core.errors import InputError
-from metaeval_hydra.simulators.usercode import write_files
-from metaeval_hydra.tracking import local, view
-from metaeval_hydra.tracking.record import KEY, Record
-from metaeval_hydra.tracking.uri import database_of
+from metaeval_hydra.tracking import artifacts, local, reservations, schema, view, writer
+from metaeval_hydra.tracking.faults import StoreError, explained
+from metaeval_hydra.tracking.record import KEY, LATEST, MAX_TEXT, Curve, Record, loggable
 
-FORMAT = "1"
-WRITER = "metaeval.writer"
+FORMAT = "1"  # of the folder's layout
 PAGES = 250, 5000  # a small page is the quickest to load, but the store sorts all runs anew for each
-MAX_TEXT = 5000  # of a param or a tag
 
-
-class StoreError(InputError):
-    """The store cannot be reached or written."""
+_DATABASES = ("postgresql", "mysql", "mssql")
 
 
 @dataclass
@@ -53,39 +40,54 @@ class StoredRun:
 
 def is_one_file() -> bool:
     """Whether the store is an SQLite file, which only one host may write."""
-    return database_of(mlflow.get_tracking_uri()) is not None
+    return local.database_of(mlflow.get_tracking_uri()) is not None
 
 
 class Store:
-    """With `create=False`, a missing store or experiment is not made, and has no runs."""
+    """With `create=False` it is only read: a missing store or experiment has no runs, and none is migrated."""
 
     def __init__(self, name: str, create: bool = True) -> None:
         if not name.strip() or len(name) > 250:
             raise InputError("name must be text of 1 to 250 characters.")
-        logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # we report its errors, without tracebacks
-        logging.getLogger("urllib3").setLevel(logging.ERROR)
         self.name, self.uri = name, mlflow.get_tracking_uri()
-        self.database = database_of(self.uri)
+        self.database = local.database_of(self.uri)
         self.experiment: str | None = None
         self.client: Any = None
-        with self._explained("open"):
+        with self._explained("open"), contextlib.ExitStack() as stack:
             if self.database is None:
-                self._open(create)
-            elif create or self.database.exists():
-                self._open_local(self.database, create)
+                self._open_remote(create)
+            elif create:
+                with local.lock(self.database):
+                    local.prepare_for_writing(self.database)
+                    self._open_local(self.database, self.uri, stack, create)
+            elif self.database.exists() and self.database.stat().st_size:
+                file = stack.enter_context(local.readable(self.database))
+                self._open_local(
+                    file, self.uri if file == self.database else f"sqlite:///{file}", stack, create
+                )
+            self._opened = stack.pop_all()
 
-    def _open_local(self, database: Path, create: bool) -> None:
-        (database.parent / "mlruns").mkdir(parents=True, exist_ok=True)
-        with FileLock(database.parent / "mlruns" / ".lock"):  # creating the schema or an experiment races
-            if not database.exists() or not database.stat().st_size:
-                local.create(database)
-            if create:
-                local.choose_journal(database)
-            self._open(create)
-            local.point_artifacts_here(database)
+    def _open_local(self, file: Path, uri: str, stack: contextlib.ExitStack, create: bool) -> None:
+        assert self.database
+        self.client, folder = stack.enter_context(local.client_of(uri)), self.database.parent / "mlruns"
+        found = self._experiment(create)
+        local.point_artifacts_at(folder, file)
+        if create and local.OURS in found.tags:
+            (folder / found.experiment_id).mkdir(exist_ok=True)
+        elif create:
+            artifacts.check_reachable(self.name, found.artifact_location, self.uri)
 
-    def _open(self, create: bool) -> None:
+    def _open_remote(self, create: bool) -> None:
+        if self.uri.startswith(_DATABASES) and schema.is_older(self.uri):
+            raise StoreError(
+                "The store is from an older MLflow. Back it up, then run `mlflow db upgrade` on it."
+            )
         self.client = mlflow.MlflowClient(self.uri)
+        found = self._experiment(create)
+        if create:
+            artifacts.check_reachable(self.name, found.artifact_location, self.uri)
+
+    def _experiment(self, create: bool) -> Any:
         found = self.client.get_experiment_by_name(self.name)
         if found is None and create:
             tags = view.EXPERIMENT_TAGS | ({local.OURS: FORMAT} if self.database else {})
@@ -100,51 +102,63 @@ class Store:
                 f"The experiment '{self.name}' was deleted in MLflow. Restore it, or give another name=."
             )
         self.experiment = found and found.experiment_id
+        return found
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.database and self.client:  # closing the last link folds the write-ahead log into the file
-            self.client._tracking_client.store.engine.dispose()
+        self._opened.close()
 
-    @contextlib.contextmanager
-    def _explained(self, action: str) -> Iterator[None]:
-        try:
-            yield
-        except (MlflowException, OSError, sqlite3.Error, SQLAlchemyError) as error:
-            reason = re.sub(r"://\S*@", "://", " ".join(str(error).split()))[:300]  # without a password
-            place, advice = (
-                (self.database, "Check the file and the free disk space")
-                if self.database
-                else (self.uri.rpartition("@")[2], "Check that the server is running")
-            )
-            raise StoreError(
-                f"Cannot {action} the MLflow store at {place}: {reason}\n"
-                f"{advice}, then run the same command again. Finished runs are kept."
-            ) from None
+    def _explained(self, action: str) -> contextlib.AbstractContextManager[None]:
+        return explained(action, self.database or self.uri)
 
-    def log(self, record: Record, parent: str | None = None) -> str:
-        """The run is FINISHED only once all of it is stored."""
-        started, ended = int(1000 * record.started), int(1000 * (record.started + record.seconds))
-        tags = {key: value[:MAX_TEXT] for key, value in record.tags.items()}
-        tags[WRITER] = f"{time.time():.0f} {os.getpid()} {platform.node()}"
-        tags |= {"mlflow.parentRunId": parent} if parent else {}
-        points = [(name, 0, value) for name, value in record.metrics.items()]
-        points += [(name, step, value) for name, curve in record.curves.items() for step, value in curve]
-        metrics = [Metric(name, value, ended, step) for name, step, value in points if math.isfinite(value)]
-        params = [Param(key, str(value)[:MAX_TEXT]) for key, value in record.params.items()]
+    def log(self, record: Record, parent: str | None = None, list_model: bool = True) -> str:
+        """The run is FINISHED only once all of it is stored. Listing its model doubles the time that takes."""
         with self._explained("write to"):
-            info = self.client.create_run(self.experiment, started, tags, record.name).info
-            self.client.log_batch(info.run_id, metrics, params)
-            if record.files:
-                with tempfile.TemporaryDirectory() as folder:
-                    write_files(Path(folder), record.files)
-                    get_artifact_repository(info.artifact_uri, self.uri).log_artifacts(folder)
-            for child in record.children:
-                self.log(child, info.run_id)
-            self.client.set_terminated(info.run_id, record.status, ended)
+            info = self._created(record, parent)
+            try:
+                self._fill(info, record, {}, list_model)
+            except Exception:
+                with contextlib.suppress(MlflowException):
+                    self.client.set_terminated(info.run_id, "KILLED")
+                raise
         return info.run_id
+
+    def begin(self, record: Record) -> str:
+        """A RUNNING run with the record's name and tags, to `add` to."""
+        with self._explained("write to"):
+            return self._created(record, None).run_id
+
+    def add(self, run_id: str, record: Record) -> None:
+        """Log all that the record holds, and give the run its status."""
+        with self._explained("write to"):
+            self._fill(self.client.get_run(run_id).info, record, _texts(record.tags), list_model=True)
+
+    def _created(self, record: Record, parent: str | None) -> Any:
+        tags = _texts(record.tags) | writer.stamp() | ({"mlflow.parentRunId": parent} if parent else {})
+        return self.client.create_run(self.experiment, int(1000 * record.started), tags, record.name).info
+
+    def _fill(self, info: Any, record: Record, tags: dict[str, str], list_model: bool) -> None:
+        ended = int(1000 * (record.started + record.seconds))
+        curves = {name: [(0, value)] for name, value in record.metrics.items()} | record.curves
+        points = [(loggable(name), step, value) for name, curve in curves.items() for step, value in curve]
+        metrics = [Metric(name, value, ended, step) for name, step, value in points if math.isfinite(value)]
+        params = [Param(*pair) for pair in _texts(record.params).items()]
+        self.client.log_batch(info.run_id, metrics, params, [RunTag(*pair) for pair in tags.items()])
+        artifacts.upload(info.artifact_uri, record.files, self.uri)
+        if list_model:
+            artifacts.list_model(self.client, info, record.files)
+        for child in record.children:
+            self.log(child, info.run_id)
+        self.client.set_terminated(info.run_id, record.status, ended)
+
+    def reserved(self, keys: Iterable[str]) -> contextlib.AbstractContextManager[set[str]]:
+        """Gives those of the keys that no other sweep on this machine is running, and holds them meanwhile."""
+        server = hashlib.sha256(self.uri.encode()).hexdigest()[:16]
+        elsewhere = Path(tempfile.gettempdir(), f"metaeval-{os.getuid()}-{server}")
+        folder = self.database.parent / "mlruns" / ".reserved" if self.database else elsewhere
+        return reservations.reserved(folder / str(self.experiment), keys)
 
     def runs(self, status: str | None = None, key: str | None = None) -> Iterator[StoredRun]:
         """Newest first, a page at a time."""
@@ -162,24 +176,34 @@ class Store:
             if not (token := page.token):
                 return
 
+    def curve(self, run_id: str, name: str) -> Curve:
+        """A metric's points, in the order that they were logged."""
+        with self._explained("read"):
+            points = self.client.get_metric_history(run_id, loggable(name))
+        return [(point.step, point.value) for point in sorted(points, key=lambda point: point.timestamp)]
+
     def close_abandoned(self) -> None:
-        """Mark the runs that a stopped sweep left half-written."""
+        """Mark the runs whose process ended before they did."""
         for run in list(self.runs("RUNNING")):
-            if WRITER in run.tags and _has_stopped(*run.tags[WRITER].split(" ", 2)):
+            if writer.WRITER in run.tags and writer.has_stopped(run.tags[writer.WRITER]):
                 with self._explained("write to"):
                     if self.client.get_run(run.id).info.status == "RUNNING":
                         self.client.set_terminated(run.id, "KILLED")
 
     def read(self, run: StoredRun, name: str) -> bytes:
         """The content of one artifact."""
-        with self._explained("read"), tempfile.TemporaryDirectory() as folder:
-            return Path(
-                get_artifact_repository(run.artifact_uri, self.uri).download_artifacts(name, folder)
-            ).read_bytes()
+        with (
+            self._explained("read"),
+            artifacts.downloaded(self.name, run.artifact_uri, name, self.uri) as path,
+        ):
+            return path.read_bytes()
 
     def load_model(self, run: StoredRun) -> Any:
-        with self._explained("read"):
-            return mlflow.sklearn.load_model(f"runs:/{run.id}/model")
+        with (
+            self._explained("read"),
+            artifacts.downloaded(self.name, run.artifact_uri, "model", self.uri) as path,
+        ):
+            return mlflow.sklearn.load_model(str(path))
 
     def experiments(self) -> dict[str, str]:
         """The names of all of ours in this store, each with the path of its table of runs in the UI."""
@@ -188,23 +212,32 @@ class Store:
         ours = [each for each in found if view.EXPERIMENT_TAGS.keys() <= each.tags.keys()]
         return {each.name: view.path(each.experiment_id) for each in ours}
 
+    def prepare_for_server(self) -> None:
+        """MLflow's server would migrate an older store without a backup."""
+        if self.database and self.client:
+            with self._explained("open"), local.lock(self.database):
+                if schema.is_older(self.database):
+                    schema.migrate(self.database)
+                    local.point_artifacts_at(self.database.parent / "mlruns", self.database)
 
-def _has_stopped(began: str, process: str, host: str) -> bool:
-    """Another sweep may be writing a run just now, but that does not take ten minutes."""
-    is_gone = host == platform.node() and (int(process) == os.getpid() or not psutil.pid_exists(int(process)))
-    return is_gone or time.time() > int(began) + 600
+
+def _texts(values: dict[str, Any]) -> dict[str, str]:
+    return {loggable(name): str(value)[:MAX_TEXT] for name, value in values.items()}
 
 
 def _stored(run: Any) -> StoredRun:
     info, data = run.info, run.data
     seconds = ((info.end_time or info.start_time) - info.start_time) / 1000
+    latest = {
+        name.removeprefix(LATEST): value for name, value in data.tags.items() if name.startswith(LATEST)
+    }
     return StoredRun(
         info.run_id,
         info.run_name,
         info.status,
         info.start_time,
         seconds,
-        data.params,
+        data.params | latest,
         data.metrics,
         data.tags,
         info.artifact_uri,

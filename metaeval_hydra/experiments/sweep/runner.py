@@ -10,12 +10,15 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
 from metaeval_hydra.experiments.sweep import cost
+from metaeval_hydra.experiments.sweep.controls import Controls
 from metaeval_hydra.experiments.sweep.job import Job
 from metaeval_hydra.experiments.sweep.pool import Pool
 from metaeval_hydra.tracking.record import ERROR, KEY, NOTE, Record
 from metaeval_hydra.tracking.store import Store
 
-FEW = 20  # jobs; for these, asking for each is quicker than reading the whole experiment
+FEW = (
+    20  # jobs; for these, asking for each is quicker than reading the whole experiment, and models are listed
+)
 _SHOWN = (
     "r2",
     "r2_test",
@@ -54,6 +57,41 @@ def finished(store: Store, jobs: Mapping[str, Job]) -> dict[str, Summary]:
     return found
 
 
+@contextlib.contextmanager
+def shared_out(
+    stores: Mapping[str, Store], jobs: Mapping[str, Job], controls: Controls
+) -> Iterator[tuple[dict[str, Summary], dict[str, Job]]]:
+    """The jobs that have finished, and those to run now. Another sweep is running the rest."""
+    summaries: dict[str, Summary] = {}
+    own: set[str] = set()
+    with contextlib.ExitStack() as stack:
+        for name, store in stores.items():
+            its = {key: job for key, job in jobs.items() if job.experiment == name}
+            if not controls.dry_run:  # first, or a run could finish between the two looks
+                own |= stack.enter_context(store.reserved(its))
+            if not controls.force:
+                summaries |= finished(store, its)
+        yield summaries, {key: job for key, job in jobs.items() if key in own and key not in summaries}
+
+
+def after_other_sweeps(
+    stores: Mapping[str, Store],
+    jobs: Mapping[str, Job],
+    controls: Controls,
+    run: Callable[[dict[str, Job]], dict[str, Summary]],
+) -> dict[str, Summary]:
+    """Wait for the jobs that other sweeps are running, and `run` those that they leave."""
+    summaries: dict[str, Summary] = {}
+    while waiting := {key: job for key, job in jobs.items() if key not in summaries}:
+        started = time.monotonic()
+        with shared_out(stores, waiting, controls) as (found, own):
+            pause = 0.5 + 10 * (time.monotonic() - started)  # a large store is slow to read
+            summaries |= found | (run(own) if own else {})
+        if len(summaries) < len(jobs):
+            time.sleep(pause)
+    return summaries
+
+
 def run_jobs(
     jobs: Mapping[str, Job], pool: Pool, stores: Mapping[str, Store], done: Callable[[Job, Record], None]
 ) -> dict[str, Summary]:
@@ -66,7 +104,7 @@ def run_jobs(
         job = jobs[key := running[future]]
         record = _record(future, job)
         with _uninterrupted():
-            stores[job.experiment].log(record)
+            stores[job.experiment].log(record, list_model=len(jobs) <= FEW)
             del running[future]
         summaries[key] = Summary.of(record.metrics, record.tags, len(jobs) <= FEW)
         done(job, record)
