@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 type Function = Callable[[np.ndarray], np.ndarray]
+type Against = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 type Points = list[np.ndarray]  # the same points, as each part embeds them
 type Slopes = tuple[
     np.ndarray, np.ndarray
@@ -35,6 +36,10 @@ class Part:
 
     def diagonal(self, p: np.ndarray, A: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+    def against(self, p: np.ndarray, B: np.ndarray) -> Against:
+        """A ↦ matrix(p, A, B) and diagonal(p, A). A part may prepare here what depends on B alone."""
+        return lambda A: (self.matrix(p, A, B), self.diagonal(p, A))
 
     def slopes(self, p: np.ndarray, A: np.ndarray, K: np.ndarray, alpha: np.ndarray, P: np.ndarray) -> Slopes:
         raise NotImplementedError

@@ -14,6 +14,18 @@ def gaussian(minus_r2: np.ndarray) -> np.ndarray:
     return np.exp(minus_r2.clip(-60.0, np.inf, out=minus_r2), out=minus_r2)
 
 
+def matern(minus_r2: np.ndarray) -> np.ndarray:
+    """(1 + r + r²/3) exp(−r), which is Matérn's kernel of smoothness 5/2."""
+    minus_r = -np.sqrt(np.abs(minus_r2, out=minus_r2))
+    return (1 - minus_r + minus_r2 / 3) * np.exp(np.maximum(minus_r, -60.0))
+
+
+def matern_slope(minus_r2: np.ndarray) -> np.ndarray:
+    """The derivative of `matern` by −r²."""
+    r = np.sqrt(np.abs(minus_r2))
+    return (1 + r) / 6 * np.exp(-np.minimum(r, 60.0))
+
+
 def multiquadric(minus_r2: np.ndarray) -> np.ndarray:
     """√(1 + r²)."""
     return np.sqrt(np.subtract(1.0, minus_r2, out=minus_r2), out=minus_r2)

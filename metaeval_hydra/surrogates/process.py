@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.blas import dtrmm
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dpotrf
 
 from metaeval_hydra.surrogates.covariance import Covariance, Points
 from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
+from metaeval_hydra.surrogates.posterior import Posterior
 from metaeval_hydra.surrogates.scaled import Scaled
 
 ROWS = 128  # of a covariance matrix, built at a time
@@ -47,20 +47,13 @@ class Process:
     def variance(self, new: Points) -> np.ndarray:
         """Of a new observation, so with the nugget and the error of the level, for an amplitude of 1."""
         blocks = ([A[start : start + 1024] for A in new] for start in range(0, len(new[0]), 1024))
-        return np.concatenate([self._variance(block) for block in blocks])
-
-    def _variance(self, new: Points) -> np.ndarray:
-        inverse, ones = self._whitener
-        cross = self.covariance.matrix(self.p, new, self.points)
-        white = dtrmm(1.0, inverse, cross.T, lower=1, overwrite_b=1)
-        prior = sum(part.diagonal(own, A) for part, own, A in self.covariance.each(self.p, new))
-        rest = prior - np.einsum("ij,ij->j", white, white) + (1 - ones @ white) ** 2 / (ones @ ones)
-        return np.maximum(rest, 0) + np.exp(self.p[-1])
+        return np.concatenate([self._posterior.at(block).variance for block in blocks]) + np.exp(self.p[-1])
 
     @cached_property
-    def _whitener(self) -> tuple[np.ndarray, np.ndarray]:
-        inverse = dtrtri(factorise(self.covariance, self.p, self.points), lower=1, overwrite_c=1)[0]
-        return inverse, dtrmm(1.0, inverse, np.ones((len(inverse), 1)), lower=1)[:, 0]
+    def _posterior(self) -> Posterior:
+        return Posterior(
+            self.covariance, self.p, self.points, factorise(self.covariance, self.p, self.points)
+        )
 
 
 class ProcessModel(Scaled):

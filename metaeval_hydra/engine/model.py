@@ -1,0 +1,152 @@
+"""The Gaussian process of one output, either over the whole space or round one point."""
+
+import copy
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from metaeval_hydra.engine.priors import covariance_for
+from metaeval_hydra.surrogates.covariance import Against, Covariance, Part, Prior, Slopes
+from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
+from metaeval_hydra.surrogates.newton import maximise
+from metaeval_hydra.surrogates.posterior import Posterior, cholesky
+from metaeval_hydra.surrogates.warps import Warp, rivals
+
+STEPS = 8
+TOLERANCE = 0.15
+OFFSETS = (0.03, 0.1, 0.3, 1.0, 3.0)  # of the gap between an extreme value and the median
+PENALTY = 1.0
+
+
+class Frame(NamedTuple):
+    """A model sees (U − centre) × stretch. `noise` is "none", "unknown" or "some"."""
+
+    centre: tuple[float, ...]
+    stretch: tuple[float, ...]
+    is_local: bool = False
+    noise: str = "unknown"
+
+
+class Model:
+    """Its means and standard deviations are on the scale that `warp` gives, and are free of noise."""
+
+    def __init__(self, frame: Frame, U: np.ndarray, y: np.ndarray, guides: tuple[Model, ...] = ()) -> None:
+        self.frame, self.guides = frame, guides
+        self._centre, self._stretch = np.array(frame.centre), np.array(frame.stretch)
+        self.is_constant = not np.ptp(y)
+        parts: list[Part] = [Guide(guide, self, U) for guide in guides]
+        self.covariance = covariance_for(U.shape[1], frame.is_local, frame.noise, parts)
+        warps, targets = _warps(y)
+        learnt = _learnt(self.covariance, self.embed(U), targets, 0 if self.is_constant else STEPS)
+        self.p, self.cost, self.warp = learnt.p, learnt.cost, warps[learnt.solution.choice]
+        self.amplitude = learnt.solution.amplitude
+        self.noise = float(np.sqrt(self.amplitude * np.exp(self.p[-1])))
+        self._condition(U, learnt.factor, learnt.solution)
+
+    def embed(self, U: np.ndarray) -> list[np.ndarray]:
+        own, *guides = self.covariance.parts
+        return [own.embed((U - self._centre) * self._stretch), *(guide.embed(U) for guide in guides)]
+
+    def predict(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        seen = self.posterior.at(self.embed(U))
+        return self.level + seen.cross @ self.weights, np.sqrt(self.amplitude * seen.variance + 1e-24)
+
+    def unwarped(self, mean: np.ndarray, std: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The median, and half of the range that one standard deviation either way spans."""
+        low, middle, high = self.warp.backward(np.array([mean - std, mean, mean + std]))
+        return middle, (high - low) / 2
+
+    @property
+    def metric(self) -> np.ndarray:
+        """Offsets in U times this matrix are distances as the model measures them."""
+        part, p = next(self.covariance.each(self.p))
+        return self._stretch[:, None] * part.metric(p)
+
+    def given(self, U: np.ndarray, y: np.ndarray) -> Self:
+        """With the same hyperparameters, on other rows."""
+        other, factor = copy.copy(self), self._factor(U)
+        other._condition(U, factor, Solution(factor, Targets(self.warp.extended(y)[:, None])))
+        return other
+
+    def expecting(self, U: np.ndarray) -> Self:
+        """As if these points had given the predicted values: the same mean, and less variance."""
+        if not len(U):
+            return self
+        other = copy.copy(self)
+        other.U, other.weights = np.vstack([self.U, U]), np.append(self.weights, np.zeros(len(U)))
+        other.posterior = Posterior(self.covariance, self.p, self.embed(other.U), self._factor(other.U))
+        return other
+
+    def _factor(self, U: np.ndarray) -> np.ndarray:
+        points = self.embed(U)
+        return cholesky(self.covariance.matrix(self.p, points, points) + np.exp(self.p[-1]) * np.eye(len(U)))
+
+    def _condition(self, U: np.ndarray, factor: np.ndarray, solution: Solution) -> None:
+        self.U, self.level, self.weights = U, solution.level, solution.weights
+        self.posterior = Posterior(self.covariance, self.p, self.embed(U), factor)
+
+
+class Guide(Part):
+    """An unknown multiple of a cheaper fidelity, which is itself known only as far as its model knows it."""
+
+    def __init__(self, model: Model, guided: Model, U: np.ndarray) -> None:
+        self.model, self.priors = model, [Prior("guide", 2, 4, -12, 14)]
+        mean, std = model.predict(U)
+        self.level, self.unit = mean.mean(), np.sqrt(mean.var() + (std**2).mean()) + 1e-9
+
+    def embed(self, Z: np.ndarray) -> np.ndarray:
+        model = self.model
+        (own,) = model.embed(Z)
+        seen, spread = model.posterior.at([own]), np.sqrt(model.amplitude) / self.unit
+        mean = (model.level + seen.cross @ model.weights - self.level) / self.unit
+        return np.column_stack([mean, spread * seen.level, spread * seen.white.T, own])
+
+    def against(self, p: np.ndarray, B: np.ndarray) -> Against:
+        model, size, edge = self.model, np.exp(p[0]), 2 + len(self.model.U)
+        prior = model.covariance.parts[0].against(model.p[:-1], B[:, edge:])
+        signs, scale = np.where(np.arange(edge) < 2, size, -size), size * model.amplitude / self.unit**2
+
+        def covariances(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            (matrix, diagonal), signed = prior(A[:, edge:]), A[:, :edge] * signs
+            return scale * matrix + signed @ B[:, :edge].T, scale * diagonal + (signed * A[:, :edge]).sum(1)
+
+        return covariances
+
+    def matrix(self, p: np.ndarray, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+        K = self.against(p, B)(A)[0]
+        return K + np.exp(p[0]) * 1e-9 * np.eye(len(K)) if A is B else K
+
+    def slopes(self, p: np.ndarray, A: np.ndarray, K: np.ndarray, alpha: np.ndarray, P: np.ndarray) -> Slopes:
+        return (K @ alpha)[:, None], np.array([np.vdot(P, K)])
+
+
+def fit(frame: Frame, U: np.ndarray, y: np.ndarray, guides: tuple[Model, ...] = ()) -> Model:
+    """A model that is shared with later callers who bring the same data."""
+    return _fitted(frame, U.tobytes(), y.tobytes(), guides)
+
+
+@lru_cache(48)
+def _fitted(frame: Frame, points: bytes, values: bytes, guides: tuple[Model, ...]) -> Model:
+    y = np.frombuffer(values)
+    return Model(frame, np.frombuffer(points).reshape(len(y), -1), y, guides)
+
+
+def _warps(y: np.ndarray) -> tuple[list[Warp], Targets]:
+    """No change, logarithms that stretch the low values, and logarithms that stretch the high ones."""
+    least, middle, most = float(y.min()), float(np.median(y)), float(y.max())
+    span = most - least
+    warps = [Warp(1.0, span or 1.0, least, most)]
+    if span and len(y) > 4:
+        below, above = (max(gap, 1e-6 * span) for gap in (middle - least, most - middle))
+        warps += [Warp(0.0, offset * below, least, most) for offset in OFFSETS]
+        warps += [Warp(0.5, offset * below, least, most) for offset in OFFSETS[:2]]
+        warps += [Warp(0.0, -span - offset * above, least, most, -1.0) for offset in OFFSETS[1:]]
+    return rivals(warps, y, PENALTY)
+
+
+def _learnt(covariance: Covariance, points: list[np.ndarray], targets: Targets, steps: int) -> Likelihood:
+    p = covariance.start()
+    while not np.isfinite((start := Likelihood(covariance, points, targets, p)).cost) and p[-1] < 50:
+        p[-1] += 4  # rounding left the matrix singular
+    return maximise(start, covariance.low < covariance.high, steps, TOLERANCE)

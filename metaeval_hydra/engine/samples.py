@@ -1,0 +1,107 @@
+"""A history as the models take it: values to minimise, what is known of noise, and which rows to learn from."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from metaeval_hydra.core.history import History
+
+TWIN = 1e-5  # a call this near to another shows whether an output is noisy
+PENALTY_JUMP = 1e6  # values this many times further from the best than the others are taken for a penalty
+
+
+class Samples:
+    """`Y` has a column for each output, with the targets turned so that lower is better."""
+
+    def __init__(self, history: History) -> None:
+        task = history.task
+        self.history, self.space, self.U, self.targets = history, task.space, history.U, len(task.targets)
+        self.signs = np.ones(len(task.outputs))
+        self.signs[: self.targets] = [target.sign for target in task.targets]
+        self.is_full, self.done = history.fidelity == 0, history.done
+        self.full = np.flatnonzero(self.done & self.is_full)
+        self.Y = history.outputs * self.signs
+        # Each limit is met where side × (Y[:, column] − bound) ≤ 0.
+        self.columns = np.array([task.outputs.index(limit.output) for limit in task.limits], dtype=int)
+        self.bounds = np.array([limit.bound for limit in task.limits]) * self.signs[self.columns]
+        self.sides = np.array([limit.is_upper * 2 - 1 for limit in task.limits]) * self.signs[self.columns]
+        self.is_text = np.array(
+            [each.is_text for each in self.space.inputs for _ in each.columns], dtype=bool
+        )
+        self.stretch = np.where(self.is_text, 0.5, 1.0)
+
+    def rows(self, level: int, column: int = 0) -> np.ndarray:
+        """Those of one fidelity that gave this output."""
+        return np.flatnonzero((self.history.fidelity == level) & ~np.isnan(self.Y[:, column]))
+
+    def margins(self, Y: np.ndarray) -> np.ndarray:
+        return self.sides * (Y[:, self.columns] - self.bounds)
+
+    def excess(self, Y: np.ndarray) -> np.ndarray:
+        """How far each row is past the limits, each measured by its typical distance from its bound."""
+        if not len(self.columns):
+            return np.zeros(len(Y))
+        typical = np.median(np.abs(self.margins(self.Y[self.full])), axis=0)
+        return np.log1p(np.maximum(self.margins(Y), 0) / np.where(typical > 0, typical, 1)).sum(1)
+
+    @cached_property
+    def scattered(self) -> np.ndarray:
+        """Full calls without those that crowd round a better one."""
+        return self.thinned(self.full, 256, 0.05)
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        """For each output, how much it typically varies over the space."""
+        Y = self.Y[self.scattered]
+        quartiles = np.subtract(*np.quantile(Y, [0.75, 0.25], axis=0))
+        return np.where(quartiles > 0, quartiles, np.ptp(self.Y[self.full], axis=0))
+
+    @cached_property
+    def noise(self) -> list[str]:
+        """For each output, whether calls at almost the same point agree: "none", "some" or "unknown"."""
+        direction = np.sin(np.arange(1, self.space.dims + 1) ** 2)
+        rows = self.full[np.argsort(self.U[self.full] @ direction)]
+        gaps = np.abs(np.diff(self.U[rows], axis=0)).max(1, initial=0)
+        if not (is_close := gaps < 10 * TWIN).any():
+            return ["unknown"] * len(self.signs)
+        changes = np.abs(np.diff(self.Y[rows], axis=0))[is_close]
+        is_jump = changes > np.maximum(gaps[is_close, None], TWIN) * 100 * self.spread
+        return ["some" if share > 0.5 else "none" for share in is_jump.mean(0)]
+
+    @property
+    def is_noisy(self) -> bool:
+        return "some" in self.noise
+
+    def thinned(self, rows: np.ndarray, count: int, apart: float) -> np.ndarray:
+        """At most `count` of the rows, more than `apart` from each other: the best, and some of the rest."""
+        Y = self.Y[rows]
+        order = rows[np.lexsort((Y[:, 0], np.nan_to_num(self.excess(Y)) > 0))]
+        if len(order) > 4 * count:
+            order = np.append(order[: 2 * count], _evenly(order[2 * count :], 2 * count))
+        if apart:
+            is_near = np.tril(cdist(self.U[order], self.U[order], "sqeuclidean") < apart**2, -1)
+            is_kept = ~is_near.any(1)
+            for row in np.flatnonzero(~is_kept).tolist():
+                is_kept[row] = not (is_near[row] & is_kept).any()
+            order = order[is_kept]
+        if len(order) > count:
+            order = np.append(order[: count // 2], _evenly(order[count // 2 :], count - count // 2))
+        return np.sort(order)
+
+    def nearest(self, rows: np.ndarray, centre: np.ndarray, count: int) -> np.ndarray:
+        return np.sort(rows[np.argsort(self.distances(rows, centre), kind="stable")[:count]])
+
+    def distances(self, rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
+        return np.linalg.norm((self.U[rows] - centre) * self.stretch, axis=1)
+
+
+def without_penalties(y: np.ndarray) -> np.ndarray:
+    """Brings values such as 1e25 down to just above the rest, where they cannot drown them."""
+    steps = np.unique(y - y.min())
+    jumps = np.flatnonzero(steps[3:] > PENALTY_JUMP * steps[2:-1])
+    return np.minimum(y, y.min() + 2 * steps[jumps[-1] + 2]) if len(jumps) else y
+
+
+def _evenly(rows: np.ndarray, count: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
