@@ -77,7 +77,9 @@ def test_stored_runs_belong_to_the_problems_as_they_are_now():
 
 def test_no_stored_run_beats_an_optimum():
     records = [record for peer in PEERS for record in arena.stored(peer) if "regrets" in record]
-    assert [each["problem"] for each in records if min(each["regrets"]) < -1e-6] == []
+    for each in records:
+        if (regret := min(each["regrets"])) < 0:  # by no more than the tolerance on limits allows
+            assert -regret < 1e-9 + 1e-5 * abs(Run(PROBLEMS[each["problem"]], 0).best_value), each
 
 
 def test_a_third_of_the_box_crashes_and_peers_are_told_the_worst_value():
