@@ -59,6 +59,8 @@ def test_a_moved_store_resumes_and_takes_new_runs(folder, cli, monkeypatch):
     ("arguments", "message"),
     [
         ("model=gpp", "Did you mean 'gp'? Choose from: "),
+        ("+budgett=5", "Did you mean 'budget'?"),
+        ("model=rf +model.n_estimators=5", "Did you mean 'model.estimator.n_estimators'?"),
         ("dim=3", "Did you mean 'dims'?"),
         ("optimiser.sigm=3", "Did you mean 'optimiser.sigma'?"),
         ("optimiser.start=middle", "best, random"),
@@ -164,3 +166,24 @@ def test_a_users_class_is_hashed_and_travels(folder, cli):
         f"import mlflow; print(mlflow.sklearn.load_model('runs:/{old.info.run_id}/model').predict([[0, 0]])[0])"
     )
     assert np.isfinite(float(value))
+
+
+def test_a_sweeper_that_a_preset_names_chooses_the_runs(folder):
+    files = {
+        "hydra_plugins/halving.py": "from hydra._internal.core_plugins.basic_sweeper import BasicSweeper\n"
+        "class Halving(BasicSweeper):\n"
+        "    def sweep(self, arguments):\n"
+        "        for seed in (8, 4):\n"
+        "            print('got', self.launcher.launch([[*arguments, f'seed={seed}']], 0)[0].return_value)",
+        "my_conf/hydra/sweeper/halving.yaml": "{_target_: hydra_plugins.halving.Halving, max_batch_size: null}",
+        "my_conf/experiment/mine.yaml": "# @package _global_\ndefaults: [override /hydra/sweeper: halving]\n"
+        "hydra: {mode: MULTIRUN, sweeper: {params: {optimiser.sigma: 'interval(0, 1)'}}}",
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text(text)
+    words = [*METAEVAL, "--config-dir", "my_conf", "experiment=mine", "model=mean"]
+    ended = subprocess.run(words, capture_output=True, text=True)
+    found = results(finished(), "seed")
+    assert set(found) == {("8",), ("4",)}, ended.stderr
+    assert f"got {found['4',]['delta_f']}" in ended.stdout

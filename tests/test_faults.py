@@ -94,11 +94,12 @@ def test_sweeps_started_at_once_in_an_empty_folder_make_each_run_once(tmp_path):
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib", "submitit_local"])
-def test_hydras_launchers_give_the_same_runs(folder, cli, launcher):
+def test_hydras_launchers_give_the_same_runs_in_one_store(folder, cli, launcher):
     grid = ["-m", "model=gp", "seed=0,1" if launcher == "basic" else "seed=0"]
-    words = [*METAEVAL, *grid, "hydra/sweeper=basic", f"hydra/launcher={launcher}"]
+    words = [*METAEVAL, *grid, "hydra/sweeper=basic", f"hydra/launcher={launcher}", "hydra.job.chdir=true"]
     ended = subprocess.run(words, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stderr
+    assert len(list(folder.rglob("mlflow.db"))) == 1
     theirs = results(finished(), "seed")
     assert "0 new" in cli(*grid).out
     cli(*grid, "name=ours")

@@ -6,6 +6,7 @@ from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.experiments.catalogue import GROUPS, options
 from metaeval_hydra.experiments.composer import Composer, interpolated
+from metaeval_hydra.experiments.sweep import job
 from metaeval_hydra.experiments.sweep.grid import Grid
 from metaeval_hydra.experiments.sweep.plan import make_plan
 
@@ -30,7 +31,7 @@ def plan(*arguments):
     [
         "model=rf,svr benchmark=glob(ro*,s*) dims=2,3 seed=range(2)",
         "model=rf,dt model.estimator.min_samples_leaf=1,2 n_samples=10N,50",
-        "optimiser=cma,sa_cma optimiser.sigma=range(0.1,0.3,0.1) +note=a,b",
+        "optimiser=cma,sa_cma optimiser.sigma=range(0.1,0.3,0.1) +size=2,3 dims=${size}",
         "model=gp,bossy optimiser=cma,sa_cma",
         "model=wide,rf dims=2,4 seed=shuffle(range(2))",
         "model=svr model.estimator={C:2},{gamma:3} model.estimator.C=5,6",
@@ -77,3 +78,34 @@ def test_a_key_depends_on_the_results_alone():
 def test_a_huge_grid_is_refused_unexpanded(arguments):
     with pytest.raises(InputError, match="limit is 1,000,000"):
         Grid(Composer(), arguments)
+
+
+def test_a_new_version_of_one_part_runs_only_its_own_cells_again(monkeypatch):
+    grid = ["model=gp,rbf", "optimiser=cma,sa_cma"]
+    before = plan(*grid).jobs
+    with monkeypatch.context() as patch:
+        patch.setitem(job.VERSIONS, ("model", "rbf"), 99)
+        patch.setattr(job, "_version", job._version.__wrapped__)
+        again = [
+            each.config["choices"]["model"] for key, each in plan(*grid).jobs.items() if key not in before
+        ]
+    assert again == ["rbf", "rbf"]
+
+
+def test_a_users_copy_of_a_released_option_is_read(tmp_path):
+    (tmp_path / "sampler").mkdir()
+    (tmp_path / "sampler/mine.yaml").write_text("_target_: metaeval_hydra.samplers.Sobol")
+    (own,) = make_plan(Grid(Composer(tmp_path), ["sampler=mine"])).jobs.values()
+    assert own.config["sampler"] == next(iter(plan("sampler=sobol").jobs.values())).config["sampler"]
+
+
+def test_hydras_own_values_are_resolved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "experiment").mkdir()
+    preset = "# @package _global_\nname: ${hydra:runtime.cwd}/${hydra:runtime.choices.model}\nremark: mine"
+    (tmp_path / "experiment/mine.yaml").write_text(preset)
+    grid = Grid(Composer(tmp_path), ["experiment=mine", "model=gp,rf"])
+    assert [cell.config["name"] for cell in grid] == [f"{tmp_path}/gp", f"{tmp_path}/rf"]
+    (tmp_path / "experiment/mine.yaml").write_text(f"{preset}\nn_sample: 8")
+    with pytest.raises(InputError, match="Did you mean 'n_samples'"):
+        Grid(Composer(tmp_path), ["experiment=mine"])

@@ -2,6 +2,7 @@
 
 import io
 import json
+import pkgutil
 import sys
 import tarfile
 from pathlib import Path
@@ -12,6 +13,9 @@ import pandas as pd
 import pytest
 from support import ROOT
 
+from metaeval_hydra.core.former import READERS
+from metaeval_hydra.core.stored import KINDS
+from metaeval_hydra.experiments.catalogue import PARTS, built_in_target, options
 from metaeval_hydra.tables import read_table
 
 MINE = "name=mine benchmark=user/function benchmark.file=p.yaml"
@@ -95,8 +99,8 @@ def test_stored_runs_are_drawn(expected, cli, chosen):
 
 def test_finished_runs_are_skipped(expected, cli):
     for command in expected["sweeps"]:
-        if "optimiser=adaptive" not in command:
-            assert ": 0 new" in cli(*command.split(), "dry_run=true").out, command
+        is_stale = "optimiser=adaptive" in command  # its results changed after format 1
+        assert f": {int(is_stale)} new" in cli(*command.split(), "dry_run=true").out, command
 
 
 @pytest.mark.parametrize(
@@ -123,3 +127,13 @@ def test_an_edit_after_the_upgrade_is_noticed(expected, cli):
     script = Path("wing/run.py")
     script.write_text(script.read_text().replace("+ 2.0", "+ 3.0"))
     assert "changed=reuse" in cli(*WING.split(), "model=linear", "budget=8", status=2).err
+
+
+def test_every_stored_name_has_a_reader():
+    """If this fails after something has moved, give its new path in core/former.py or core/stored.py."""
+    for path in [*READERS.values(), *KINDS.values()]:
+        assert callable(pkgutil.resolve_name(path))
+    built = {built_in_target(part, name) for part in PARTS for name in options(part)}
+    in_configs = ("optimisers.", "samplers.", "tuning.", "simulators.simulator.")
+    for former, today in READERS.items():
+        assert today in built or not former.removeprefix("metaeval_hydra.").startswith(in_configs), former

@@ -57,7 +57,7 @@ def as_text(argument: str) -> str:
     """Quote a name or a path, which may hold what Hydra's grammar refuses."""
     key, _, value = argument.partition("=")
     is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-    is_path = key in FILES and value != "null" and ("," not in value or Path(value).exists())
+    is_path = key in FILES and value != "null" and (not re.search(r",|\$\{", value) or Path(value).exists())
     if is_quoted or not (key == "name" or is_path):
         return argument
     literal = re.sub(r"(\\*)\$\{", lambda match: 2 * match[1] + "\\${", value)
@@ -69,7 +69,11 @@ def main(arguments: list[str]) -> int:
     if request.has("-h", "--help"):
         print(help_text(request.config_dir))
         return 0
-    grid = Grid(Composer(request.config_dir), request.overrides)
+    composer = Composer(request.config_dir)
+    if launchers.has_own_sweeper(composer, request.overrides):
+        launchers.hand_over(request.for_hydra())
+        return 0
+    grid = Grid(composer, request.overrides)
     if len(grid) > 1 and not grid.is_sweep and not request.has("-m", "--multirun"):
         raise InputError(f"These settings make {len(grid):,} runs. Add -m to sweep them.")
     controls = Controls.of(next(iter(grid)).config)

@@ -1,5 +1,6 @@
 """Hydra's own parsing and composition, with short messages for mistakes."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,16 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from metaeval_hydra.core.errors import InputError, one_of, unknown
-from metaeval_hydra.experiments.catalogue import CONF, GROUPS, PARTS, Config, flattened, options
+from metaeval_hydra.experiments.catalogue import (
+    CONF,
+    GROUPS,
+    PARTS,
+    Config,
+    flattened,
+    options,
+    with_paths_of_today,
+    with_texts,
+)
 
 _FAULTS = HydraException, yaml.YAMLError, OmegaConfBaseException, ValueError
 
@@ -126,14 +136,19 @@ def plain(composed: DictConfig, choices: Any) -> Config:
     """Without Hydra's own node, with the chosen options' names, and with interpolations as they stand."""
     kept = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     config: Any = OmegaConf.to_container(kept)
-    return config | {"choices": {part: choices.get(part) for part in PARTS}}
+    return with_paths_of_today(config) | {"choices": {part: choices.get(part) for part in PARTS}}
 
 
 def interpolated(config: Config) -> Config:
     if "${" not in repr(config):
         return config
+    # Hydra's own resolver answers only inside a job that Hydra has launched.
+    plainly = with_texts(config, lambda text: re.sub(r"(?<!\\)\$\{hydra:\s*", "${hydra.", text))
+    here = str(Path.cwd()).replace("${", "\\${")
+    plainly["hydra"] = {"runtime": {"cwd": here, "output_dir": here, "choices": config["choices"]}}
     try:
-        resolved: Any = OmegaConf.to_container(OmegaConf.create(config), resolve=True)
+        resolved: Any = OmegaConf.to_container(OmegaConf.create(plainly), resolve=True)
     except OmegaConfBaseException as error:
         raise InputError(f"Cannot resolve an interpolation: {str(error).splitlines()[0]}") from None
+    del resolved["hydra"]
     return resolved

@@ -15,6 +15,7 @@ from hydra.types import RunMode
 from metaeval_hydra.experiments.catalogue import PARTS, Config, replaced
 from metaeval_hydra.experiments.composer import Composer, interpolated
 from metaeval_hydra.experiments.sweep.axes import Axis, check_size, read_axes
+from metaeval_hydra.experiments.sweep.unread import check_every_key_is_read
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Grid:
                 [axis.only([chosen[axis.key]]) if axis.key in chosen else axis for axis in given]
             )
         check_size(len(self))
+        for block in self.blocks:
+            check_every_key_is_read(composer, block)
         keys = [axis.key for block in self.blocks for axis in block if len(axis.values) > 1]
         self.swept = list(dict.fromkeys(keys + [axis.key for axis in presets if len(axis.values) > 1]))
 

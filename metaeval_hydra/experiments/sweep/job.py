@@ -3,14 +3,18 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from metaeval_hydra.experiments.catalogue import PARTS, Config, flattened
+from metaeval_hydra.core.former import READERS
+from metaeval_hydra.experiments.catalogue import PARTS, Config, built_in_target, flattened, options, target_of
 from metaeval_hydra.simulators.usercode import Sources
 from metaeval_hydra.tracking.record import ERROR, KEY, NOTE, Record
 
-# Raise it with any change that alters results, so that old runs are neither skipped nor mixed with new.
+# A change that alters results raises a version, so that old runs are neither skipped nor mixed with new.
+# Raise those of the options that it touches, which are 1 until listed here, or else the one of all runs.
+VERSIONS = {("optimiser", "adaptive"): 2}
 RESULTS_VERSION = 1
 
 SIZES = ("dims", "n_samples", "budget", "seed")
@@ -37,15 +41,16 @@ class Job:
                 is_ours = key.endswith("._target_") and str(value).startswith("metaeval_hydra.")
                 if not is_ours and value is not None and key != "benchmark.changed":
                     params[key] = Path(value).name if key in FILES else value
+            if (version := _version(part, target_of(part, config[part]))) > 1:
+                params[f"{part}.results_version"] = version
         return params | self.hashes | {"results_version": RESULTS_VERSION}
 
     @property
     def key(self) -> str:
-        classes = [
-            self.config[part].get("estimator", self.config[part]).get("_target_", "") for part in PARTS
-        ]
+        names = self.config["choices"]
+        kinds = [_kind(part, names[part], target_of(part, self.config[part])) for part in PARTS]
         nulls = sorted(key for key, value in flattened(self.config).items() if value is None)
-        identity = [self.params, nulls, [name.rpartition(".")[2] for name in classes], self.config["grows"]]
+        identity = [self.params, nulls, kinds, self.config["grows"]]
         return hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
     @property
@@ -71,3 +76,23 @@ class Job:
         record.status, record.started, record.seconds = "FAILED", started, ended - started
         record.tags |= {ERROR: message, NOTE: message}
         return record
+
+
+@cache
+def _version(part: str, target: str) -> int:
+    """A user's option that builds one of our classes has that one's version."""
+    own = (
+        version
+        for option, version in VERSIONS.items()
+        if option[0] == part and built_in_target(*option) == target
+    )
+    return max(own, default=1)
+
+
+@cache
+def _kind(part: str, name: str, target: str) -> str:
+    """A word for what a part builds, which stays when one of our classes is moved or renamed."""
+    if former := next((former for former, today in READERS.items() if today == target), None):
+        return former.rpartition(".")[2]  # as in format 1, whose keys thus still hold
+    built_in = (each for each in [name, *options(part)] if target and built_in_target(part, each) == target)
+    return next(built_in, target.rpartition(".")[2])
