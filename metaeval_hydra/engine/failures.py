@@ -10,8 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotri
 from scipy.special import ndtr
 
-from metaeval_hydra.engine.model import Frame
-from metaeval_hydra.engine.priors import covariance_for
+from metaeval_hydra.engine.priors import Frame, covariance_for
 from metaeval_hydra.surrogates.posterior import Posterior, cholesky
 
 SWEEPS = 10
@@ -28,22 +27,18 @@ class Failures:
     """Of the shapes and the shares of accidents, it takes the pair that best predicts each call from the rest."""
 
     def __init__(self, frame: Frame, U: np.ndarray, succeeded: np.ndarray) -> None:
-        self._centre, self._stretch = np.array(frame.centre), np.array(frame.stretch)
-        self._covariance = covariance = covariance_for(U.shape[1], False, "none", [])
-        points, fits = self._embed(U), []
+        self._covariance = covariance = covariance_for(frame._replace(is_local=False))
+        points, fits = self._covariance.embed(U), []
         for shape, accidents in product(SHAPES, ACCIDENTS):
-            p = covariance.start(**shape, cubic=-16, quartic=-16)
+            p = covariance.start(**shape, bend=0, cubic=-16, quartic=-16)
             K = covariance.matrix(p, points, points) + 1  # the level is a term, and not estimated
             fits.append((*_propagate(K, succeeded, accidents), p, K))
         _, self._weights, variances, p, K = max(fits, key=lambda each: each[0])
         self._posterior = Posterior(covariance, p, points, cholesky(K - 1 + np.diag(variances)))
 
-    def _embed(self, U: np.ndarray) -> list[np.ndarray]:
-        return self._covariance.embed((U - self._centre) * self._stretch)
-
     def predict(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation of the latent function."""
-        seen = self._posterior.at(self._embed(U))
+        seen = self._posterior.at(self._covariance.embed(U))
         return (seen.cross + 1) @ self._weights, np.sqrt(seen.variance + SOFTNESS)
 
 

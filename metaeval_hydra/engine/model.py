@@ -2,11 +2,11 @@
 
 import copy
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from metaeval_hydra.engine.priors import covariance_for
+from metaeval_hydra.engine.priors import Frame, covariance_for
 from metaeval_hydra.surrogates.covariance import Against, Covariance, Part, Prior, Slopes
 from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
 from metaeval_hydra.surrogates.newton import maximise
@@ -19,34 +19,23 @@ OFFSETS = (0.03, 0.1, 0.3, 1.0, 3.0)  # of the gap between an extreme value and 
 PENALTY = 1.0
 
 
-class Frame(NamedTuple):
-    """A model sees (U − centre) × stretch. `noise` is "none", "unknown" or "some"."""
-
-    centre: tuple[float, ...]
-    stretch: tuple[float, ...]
-    is_local: bool = False
-    noise: str = "unknown"
-
-
 class Model:
     """Its means and standard deviations are on the scale that `warp` gives, and are free of noise."""
 
     def __init__(self, frame: Frame, U: np.ndarray, y: np.ndarray, guides: tuple[Model, ...] = ()) -> None:
         self.frame, self.guides = frame, guides
-        self._centre, self._stretch = np.array(frame.centre), np.array(frame.stretch)
         self.is_constant = not np.ptp(y)
-        parts: list[Part] = [Guide(guide, self, U) for guide in guides]
-        self.covariance = covariance_for(U.shape[1], frame.is_local, frame.noise, parts)
+        self.covariance = covariance_for(frame, [Guide(guide, U) for guide in guides])
         warps, targets = _warps(y)
         learnt = _learnt(self.covariance, self.embed(U), targets, 0 if self.is_constant else STEPS)
         self.p, self.cost, self.warp = learnt.p, learnt.cost, warps[learnt.solution.choice]
         self.amplitude = learnt.solution.amplitude
+        self._learnt = learnt
         self.noise = float(np.sqrt(self.amplitude * np.exp(self.p[-1])))
         self._condition(U, learnt.factor, learnt.solution)
 
     def embed(self, U: np.ndarray) -> list[np.ndarray]:
-        own, *guides = self.covariance.parts
-        return [own.embed((U - self._centre) * self._stretch), *(guide.embed(U) for guide in guides)]
+        return self.covariance.embed(U)
 
     def predict(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         seen = self.posterior.at(self.embed(U))
@@ -61,7 +50,7 @@ class Model:
     def metric(self) -> np.ndarray:
         """Offsets in U times this matrix are distances as the model measures them."""
         part, p = next(self.covariance.each(self.p))
-        return self._stretch[:, None] * part.metric(p)
+        return part.metric(p)
 
     def given(self, U: np.ndarray, y: np.ndarray) -> Self:
         """With the same hyperparameters, on other rows."""
@@ -90,7 +79,7 @@ class Model:
 class Guide(Part):
     """An unknown multiple of a cheaper fidelity, which is itself known only as far as its model knows it."""
 
-    def __init__(self, model: Model, guided: Model, U: np.ndarray) -> None:
+    def __init__(self, model: Model, U: np.ndarray) -> None:
         self.model, self.priors = model, [Prior("guide", 2, 4, -12, 14)]
         mean, std = model.predict(U)
         self.level, self.unit = mean.mean(), np.sqrt(mean.var() + (std**2).mean()) + 1e-9

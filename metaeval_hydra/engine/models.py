@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from metaeval_hydra.engine.failures import Failures, fit_failures
-from metaeval_hydra.engine.model import Frame, Model, fit
+from metaeval_hydra.engine.model import Model, fit
+from metaeval_hydra.engine.priors import Frame
 from metaeval_hydra.engine.samples import Samples, without_penalties
 
 MOST_ROWS = 200  # a fit's time grows as the cube of this

@@ -1,7 +1,12 @@
 """What the engine believes about a function before it has seen any value. Each number is a logarithm."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
 from metaeval_hydra.surrogates.covariance import Covariance, Part, Prior
-from metaeval_hydra.surrogates.metric import TERMS, TrendAndMatern
+from metaeval_hydra.surrogates.metric import TrendAndMatern
 
 MOST_ROTATED = 16  # columns. A rotation has a hyperparameter for each pair of them.
 
@@ -11,13 +16,16 @@ GLOBAL = {
     "linear": (0, 1.5, -4, 6),
     "quadratic": (-1, 2, -7, 8),
     "bowl": (0, 2, -7, 8),
-    "matern": (0, 2, -12, 4),
+    "matern": (1, 2, -12, 5),
     "remainder": (-60, 1, -60, -60),
-    "rate": (2.3, 1, -1, 7),
+    "rate": (2.3, 1.3, -2, 7),
     "parabola": (-2, 2, -9, 6),
     "cubic": (-4, 2, -16, 4),
-    "quartic": (-5, 2, -16, 4),
+    "quartic": (-6, 2, -16, 4),
+    "bend": (0.1, 0.5, -1.5, 1.8),
+    "own_bend": (0, 0.4, -1.2, 1.2),
     "relevance": (0, 0.8, -5, 4),
+    "rotation": (0, 0.15, -4, 4),
 }
 LOCAL = {
     "linear": (0, 1.5, -4, 6),
@@ -29,14 +37,26 @@ LOCAL = {
     "parabola": (-4, 2, -16, 6),
     "cubic": (-60, 1, -60, -60),
     "quartic": (-60, 1, -60, -60),
+    "bend": (0.1, 0.5, -1.5, 1.8),
+    "own_bend": (0, 0.4, -1.2, 1.2),
     "relevance": (0, 0.7, -5, 4),
     "rotation": (0, 0.3, -4, 4),
 }
 NUGGETS = {"none": (-16, 4, -26, -6), "unknown": (-8, 4, -20, 1), "some": (-4, 3, -20, 3)}
 
 
-def covariance_for(dims: int, is_local: bool, noise: str, guides: list[Part]) -> Covariance:
-    priors = {name: Prior(name, *numbers) for name, numbers in (LOCAL if is_local else GLOBAL).items()}
-    rotation = priors.get("rotation") if dims <= MOST_ROTATED else None
-    own = TrendAndMatern(dims, [priors[name] for name in TERMS], priors["relevance"], rotation)
-    return Covariance([own, *guides], Prior("nugget", *NUGGETS[noise]))
+class Frame(NamedTuple):
+    """A model sees (U − centre) × stretch. `noise` is "none", "unknown" or "some"."""
+
+    centre: tuple[float, ...]
+    stretch: tuple[float, ...]
+    is_local: bool = False
+    noise: str = "unknown"
+
+
+def covariance_for(frame: Frame, guides: Sequence[Part] = ()) -> Covariance:
+    priors = {name: Prior(name, *numbers) for name, numbers in (LOCAL if frame.is_local else GLOBAL).items()}
+    if len(frame.centre) > (MOST_ROTATED if frame.is_local else 10):
+        priors.pop("rotation", None)
+    own = TrendAndMatern(np.array(frame.centre), np.array(frame.stretch), priors)
+    return Covariance([own, *guides], Prior("nugget", *NUGGETS[frame.noise]))
