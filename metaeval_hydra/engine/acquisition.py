@@ -12,6 +12,8 @@ from metaeval_hydra.engine.models import Models
 CAUTION = 0.7  # standard deviations by which a search stays inside a limit
 NOISY_CAUTION = 1.7
 CRASH_CAUTION = 0.7
+FAR = 0.9
+AEI = 0
 
 
 class Worth(NamedTuple):
@@ -38,7 +40,7 @@ class Acquisition:
     """
 
     def __init__(
-        self, models: Models, feasible: np.ndarray, expected: np.ndarray, exploration: float
+        self, models: Models, feasible: np.ndarray, seen: np.ndarray, expected: np.ndarray, exploration: float
     ) -> None:
         self.models, samples, self.exploration = models, models.samples, exploration
         self.targets = models.outputs[: samples.targets]
@@ -61,7 +63,9 @@ class Acquisition:
             self.best, self.leaders = means.min(), feasible[np.argsort(means)[:3]]
         elif len(feasible):
             values = models.predict(feasible)[0][:, : samples.targets]
-            self.hypervolume = Hypervolume(values, samples.spread[: samples.targets])
+            values[: len(seen)] = seen[:, : samples.targets]
+            far = np.maximum(np.quantile(samples.Y[samples.scattered], FAR, axis=0), (samples.Y[samples.full].min(0) + samples.spread))
+            self.hypervolume = Hypervolume(values, far[: samples.targets])
             self.leaders = feasible[is_nondominated(values)]
 
     def __call__(self, U: np.ndarray) -> Worth:
@@ -76,7 +80,12 @@ class Acquisition:
 
     def _gain(self, seen: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         if self.best is not None:
-            return log_expected_improvement(self.best, *seen[0])
+            mean, std = seen[0]
+            gain = log_expected_improvement(self.best, mean, std)
+            if AEI and self.models.samples.noise[0] == "some" and self.exploration >= 1:
+                noise, total = self.targets[0].noise, np.hypot(self.targets[0].noise, std / self.exploration)
+                gain += AEI * np.log(std**2 / (total * (total + noise)))
+            return gain
         if self.hypervolume is not None:
             both = np.array([model.unwarped(*each) for model, each in zip(self.targets, seen, strict=True)])
             return self.hypervolume.log_expected_gain(both[:, 0].T, both[:, 1].T)

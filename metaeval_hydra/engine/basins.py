@@ -16,12 +16,12 @@ SHRINK = 1.0
 
 
 class Basins:
-    """`rows` are the calls that may be a centre, and `Y` their values, seen or predicted."""
+    """`rows` are the calls that may be a centre, with their values `y` and their `excess` over the limits."""
 
-    def __init__(self, samples: Samples, rows: np.ndarray, Y: np.ndarray) -> None:
-        self.samples, excess = samples, samples.excess(Y)
-        order = np.lexsort((Y[:, 0], excess))
-        self.ranked, self.y, self.excess = rows[order], Y[order, 0], excess[order]
+    def __init__(self, samples: Samples, rows: np.ndarray, y: np.ndarray, excess: np.ndarray) -> None:
+        self.samples = samples
+        order = np.lexsort((y, excess))
+        self.ranked, self.y, self.excess = rows[order], y[order], excess[order]
         self.dims = samples.space.dims
         self.ended = np.flatnonzero(
             ~samples.history.pending & (samples.is_full | np.isin(np.arange(len(samples.U)), rows))

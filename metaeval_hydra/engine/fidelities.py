@@ -10,7 +10,7 @@ from metaeval_hydra.engine.samples import Samples
 
 TOO_COSTLY = 0.6  # of a full call
 MOST_PAIRS = 7  # full calls that are repeated at a level, to see whether it agrees with them
-AGREEMENT = {3: 0.985, 4: 0.9, 5: 0.85, 6: 0.8, 7: 0.75}  # the correlation that so many pairs must show
+AGREEMENT = {4: 0.9, 5: 0.85, 6: 0.8, 7: 0.75}  # the correlation that so many pairs must show
 SHARE = 0.8  # what the cheap calls may cost, as a share of the full ones
 MOST_CALLS = 12  # cheap calls for each full one, since even a free call takes time
 
@@ -33,10 +33,10 @@ class Fidelities:
         ]
 
     def unpaired(self) -> tuple[np.ndarray, int] | None:
-        """A full call that is still to be repeated at a level which has yet to prove itself."""
+        """A full call that is still to be repeated at a cheaper level."""
         rows = self.samples.full[self.history.allowed[self.samples.full]][:MOST_PAIRS]
         for level in self.levels:
-            if self.costs[level] < TOO_COSTLY and level not in self.trusted:
+            if self.costs[level] < TOO_COSTLY:
                 is_unpaired = self._partners(rows, level) < 0
                 if is_unpaired.any():
                     return self.samples.U[rows[is_unpaired][0]], level
@@ -72,6 +72,6 @@ class Fidelities:
             if both.shape[1] >= min(AGREEMENT) and np.ptp(both, axis=1).all():
                 both = (both - both.min(1, keepdims=True)) / np.ptp(both, axis=1, keepdims=True)
                 ranks = both.argsort(1).argsort(1)
-                correlation = abs(np.corrcoef(both)[0, 1] + np.corrcoef(ranks)[0, 1]) / 2
+                correlation = (np.corrcoef(both)[0, 1] + np.corrcoef(ranks)[0, 1]) / 2
                 verdicts.append(correlation > AGREEMENT[min(both.shape[1], MOST_PAIRS)])
         return bool(verdicts) and np.mean(verdicts) >= 0.5

@@ -5,7 +5,8 @@ from moocore import filter_dominated
 from scipy.special import erfcx, ndtr
 
 MOST_BOXES = 600
-BEYOND = 0.2  # the reference point lies this share of the front's extent beyond it
+NEGLIGIBLE = 0.02  # of the distance between neighbours on the front
+BEYOND = 0.1  # the reference point lies this share of the front's extent beyond it
 
 
 def log_expected_improvement(best: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
@@ -20,16 +21,17 @@ def log_expected_improvement(best: float, mean: np.ndarray, std: np.ndarray) -> 
 class Hypervolume:
     """The region that a front does not dominate, cut into boxes. Objectives are to be minimised.
 
-    `spread` gives each objective a size where the front itself has no extent.
+    The reference point lies beyond the front, and at least at `far`, so that a front is free to grow longer.
     """
 
-    def __init__(self, points: np.ndarray, spread: np.ndarray) -> None:
+    def __init__(self, points: np.ndarray, far: np.ndarray) -> None:
         front = filter_dominated(points) if len(points) > 1 else points
-        self.least = front.min(0)
-        self.unit = np.maximum(np.ptp(front, axis=0), spread / len(front) ** 2)
+        self.least, extent = front.min(0), np.ptp(front, axis=0)
+        self.unit = np.maximum((1 + BEYOND) * extent, far - self.least)
         self.unit[self.unit == 0] = 1.0
-        front = (front - self.least) / self.unit
-        reference = np.full(front.shape[1], 1 + BEYOND)
+        # A gain too small to matter must not count, or a sliver along the reference point would look large.
+        front = (front - self.least - NEGLIGIBLE / len(front) * extent) / self.unit
+        reference = np.ones(front.shape[1])
         low, high = boxes(front, reference)
         while len(low) > MOST_BOXES:
             low, high = boxes(front := front[np.arange(len(front)) % 4 > 0], reference)

@@ -13,24 +13,25 @@ from metaeval_hydra.surrogates.newton import maximise
 from metaeval_hydra.surrogates.posterior import Posterior, cholesky
 from metaeval_hydra.surrogates.warps import Warp, rivals
 
+BLOCK = 1024  # points predicted at a time
 STEPS = 8
 TOLERANCE = 0.15
 OFFSETS = (0.03, 0.1, 0.3, 1.0, 3.0)  # of the gap between an extreme value and the median
 PENALTY = 1.0
+MIRROR = (1, 1)
 
 
 class Model:
     """Its means and standard deviations are on the scale that `warp` gives, and are free of noise."""
 
     def __init__(self, frame: Frame, U: np.ndarray, y: np.ndarray, guides: tuple[Model, ...] = ()) -> None:
-        self.frame, self.guides = frame, guides
+        self.frame, self.y = frame, y
         self.is_constant = not np.ptp(y)
         self.covariance = covariance_for(frame, [Guide(guide, U) for guide in guides])
-        warps, targets = _warps(y)
+        warps, targets = _warps(y, frame.is_local)
         learnt = _learnt(self.covariance, self.embed(U), targets, 0 if self.is_constant else STEPS)
         self.p, self.cost, self.warp = learnt.p, learnt.cost, warps[learnt.solution.choice]
-        self.amplitude = learnt.solution.amplitude
-        self._learnt = learnt
+        self.amplitude = 1.0 if self.is_constant else learnt.solution.amplitude
         self.noise = float(np.sqrt(self.amplitude * np.exp(self.p[-1])))
         self._condition(U, learnt.factor, learnt.solution)
 
@@ -38,6 +39,9 @@ class Model:
         return self.covariance.embed(U)
 
     def predict(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if len(U) > BLOCK:
+            means, stds = zip(*map(self.predict, np.array_split(U, len(U) // BLOCK + 1)), strict=True)
+            return np.concatenate(means), np.concatenate(stds)
         seen = self.posterior.at(self.embed(U))
         return self.level + seen.cross @ self.weights, np.sqrt(self.amplitude * seen.variance + 1e-24)
 
@@ -52,9 +56,16 @@ class Model:
         part, p = next(self.covariance.each(self.p))
         return part.metric(p)
 
+    def guided_share(self, point: np.ndarray) -> float:
+        """The share of the variance at a point that is due to doubt about the cheaper fidelities."""
+        _, *guides = self.covariance.each(self.p)
+        doubt = sum(np.exp(p[0]) * (guide.model.predict(point[None])[1][0] / guide.unit) ** 2 for guide, p in guides)
+        return float(self.amplitude * doubt / self.predict(point[None])[1][0] ** 2)
+
     def given(self, U: np.ndarray, y: np.ndarray) -> Self:
         """With the same hyperparameters, on other rows."""
         other, factor = copy.copy(self), self._factor(U)
+        other.y = y
         other._condition(U, factor, Solution(factor, Targets(self.warp.extended(y)[:, None])))
         return other
 
@@ -121,7 +132,7 @@ def _fitted(frame: Frame, points: bytes, values: bytes, guides: tuple[Model, ...
     return Model(frame, np.frombuffer(points).reshape(len(y), -1), y, guides)
 
 
-def _warps(y: np.ndarray) -> tuple[list[Warp], Targets]:
+def _warps(y: np.ndarray, is_local: bool) -> tuple[list[Warp], Targets]:
     """No change, logarithms that stretch the low values, and logarithms that stretch the high ones."""
     least, middle, most = float(y.min()), float(np.median(y)), float(y.max())
     span = most - least
@@ -130,7 +141,7 @@ def _warps(y: np.ndarray) -> tuple[list[Warp], Targets]:
         below, above = (max(gap, 1e-6 * span) for gap in (middle - least, most - middle))
         warps += [Warp(0.0, offset * below, least, most) for offset in OFFSETS]
         warps += [Warp(0.5, offset * below, least, most) for offset in OFFSETS[:2]]
-        warps += [Warp(0.0, -span - offset * above, least, most, -1.0) for offset in OFFSETS[1:]]
+        warps += [Warp(0.0, -span - offset * above, least, most, -1.0) for offset in OFFSETS[MIRROR[is_local]:]]
     return rivals(warps, y, PENALTY)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from metaeval_hydra.engine.failures import Failures, fit_failures
 from metaeval_hydra.engine.model import Model, fit
 from metaeval_hydra.engine.priors import Frame
-from metaeval_hydra.engine.samples import Samples, without_penalties
+from metaeval_hydra.engine.samples import Samples
 
 MOST_ROWS = 200  # a fit's time grows as the cube of this
 APART = 0.02  # nearer calls than this show a global model nothing but ripples
@@ -59,7 +60,7 @@ class Models:
         def model(column: int, rows: np.ndarray, guides: tuple[Model, ...] = ()) -> Model:
             noise = samples.noise[column]
             own = frame._replace(noise="unknown" if noise == "none" and not frame.is_local else noise)
-            return fit(own, samples.U[rows], without_penalties(samples.Y[rows, column]), guides)
+            return fit(own, samples.U[rows], samples.Y[rows, column], guides)
 
         outputs, full = [], chosen(samples.full)
         for column in range(len(samples.signs)):
@@ -74,6 +75,17 @@ class Models:
             rows = np.sort(np.append(failed[-MOST_ROWS // 2 :], done))
             failures = fit_failures(frame, samples.U[rows], samples.done[rows])
         return cls(samples, outputs, failures)
+
+    @cached_property
+    def metric(self) -> np.ndarray:
+        """One in which a step is long if it is long for any output."""
+        metrics = [model.metric for model in self.outputs]
+        axes, sizes, _ = np.linalg.svd(np.hstack([each / np.linalg.norm(each) for each in metrics]), full_matrices=False)
+        return axes * sizes @ axes.T
+
+    def guided_share(self, point: np.ndarray) -> float:
+        """The most of an output's variance at a point that cheaper calls could remove."""
+        return max(model.guided_share(point) for model in self.outputs)
 
     def expecting(self, U: np.ndarray) -> Self:
         return replace(self, outputs=[model.expecting(U) for model in self.outputs])

@@ -42,6 +42,7 @@ LOCAL = {
     "relevance": (0, 0.7, -5, 4),
     "rotation": (0, 0.3, -4, 4),
 }
+SPARSE = 0.9, 1.4
 NUGGETS = {"none": (-16, 4, -26, -6), "unknown": (-8, 4, -20, 1), "some": (-4, 3, -20, 3)}
 
 
@@ -58,5 +59,7 @@ def covariance_for(frame: Frame, guides: Sequence[Part] = ()) -> Covariance:
     priors = {name: Prior(name, *numbers) for name, numbers in (LOCAL if frame.is_local else GLOBAL).items()}
     if len(frame.centre) > (MOST_ROTATED if frame.is_local else 10):
         priors.pop("rotation", None)
+    if not frame.is_local:
+        priors["relevance"] = priors["relevance"]._replace(spread=SPARSE[len(frame.centre) > 10])
     own = TrendAndMatern(np.array(frame.centre), np.array(frame.stretch), priors)
     return Covariance([own, *guides], Prior("nugget", *NUGGETS[frame.noise]))

@@ -8,13 +8,13 @@ from scipy.spatial.distance import cdist
 from metaeval_hydra.core.history import History
 
 TWIN = 1e-5  # a call this near to another shows whether an output is noisy
-PENALTY_JUMP = 1e6  # values this many times further from the best than the others are taken for a penalty
+PENALTY_JUMP = 1e4  # one value this many times further from the least than the others is taken for a penalty
 
 
 class Samples:
     """`Y` has a column for each output, with the targets turned so that lower is better."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, noise: list[str] | None = None) -> None:
         task = history.task
         self.history, self.space, self.U, self.targets = history, task.space, history.U, len(task.targets)
         self.signs = np.ones(len(task.outputs))
@@ -30,6 +30,12 @@ class Samples:
             [each.is_text for each in self.space.inputs for _ in each.columns], dtype=bool
         )
         self.stretch = np.where(self.is_text, 0.5, 1.0)
+        for level, column in np.ndindex(len(task.costs), len(task.outputs)):
+            rows, bounds = self.rows(level, column), self.bounds[self.columns == column]
+            self.Y[rows, column] = y = _without_penalties(self.Y[rows, column], bounds)
+            if column >= self.targets:
+                self.Y[rows, column] = -_without_penalties(-y, -bounds)
+        self.noise = noise or self._noise()
 
     def rows(self, level: int, column: int = 0) -> np.ndarray:
         """Those of one fidelity that gave this output."""
@@ -40,10 +46,12 @@ class Samples:
 
     def excess(self, Y: np.ndarray) -> np.ndarray:
         """How far each row is past the limits, each measured by its typical distance from its bound."""
-        if not len(self.columns):
-            return np.zeros(len(Y))
-        typical = np.median(np.abs(self.margins(self.Y[self.full])), axis=0)
-        return np.log1p(np.maximum(self.margins(Y), 0) / np.where(typical > 0, typical, 1)).sum(1)
+        return np.log1p(np.maximum(self.margins(Y), 0) / self._typical_margins).sum(1)
+
+    @cached_property
+    def _typical_margins(self) -> np.ndarray:
+        typical = np.median(np.abs(self.margins(self.Y[self.full])), axis=0) if len(self.columns) else np.ones(0)
+        return np.where(typical > 0, typical, 1)
 
     @cached_property
     def scattered(self) -> np.ndarray:
@@ -57,8 +65,7 @@ class Samples:
         quartiles = np.subtract(*np.quantile(Y, [0.75, 0.25], axis=0))
         return np.where(quartiles > 0, quartiles, np.ptp(self.Y[self.full], axis=0))
 
-    @cached_property
-    def noise(self) -> list[str]:
+    def _noise(self) -> list[str]:
         """For each output, whether calls at almost the same point agree: "none", "some" or "unknown"."""
         direction = np.sin(np.arange(1, self.space.dims + 1) ** 2)
         rows = self.full[np.argsort(self.U[self.full] @ direction)]
@@ -96,11 +103,15 @@ class Samples:
         return np.linalg.norm((self.U[rows] - centre) * self.stretch, axis=1)
 
 
-def without_penalties(y: np.ndarray) -> np.ndarray:
-    """Brings values such as 1e25 down to just above the rest, where they cannot drown them."""
-    steps = np.unique(y - y.min())
-    jumps = np.flatnonzero(steps[3:] > PENALTY_JUMP * steps[2:-1])
-    return np.minimum(y, y.min() + 2 * steps[jumps[-1] + 2]) if len(jumps) else y
+def _without_penalties(y: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Brings a value such as 1e25 down to just above the others and their bounds, where it cannot drown them."""
+    values = np.unique(y)
+    steps = values - values[:1]
+    is_alike = steps[-1:] < 1.01 * steps[3:]
+    jumps = np.flatnonzero(steps[3:] > np.where(is_alike, PENALTY_JUMP, PENALTY_JUMP**5) * steps[2:-1])
+    if not len(jumps):
+        return y
+    return np.minimum(y, 2 * bounds.max(initial=values[jumps[-1] + 2]) - bounds.min(initial=values[0]))
 
 
 def _evenly(rows: np.ndarray, count: int) -> np.ndarray:

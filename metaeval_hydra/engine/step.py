@@ -1,11 +1,14 @@
 """The next call: from the first design, a check for noise, a local step or a global one."""
 
+from functools import cached_property
+
 import numpy as np
 
 from metaeval_hydra.core.history import History
 from metaeval_hydra.engine.acquisition import Acquisition
 from metaeval_hydra.engine.basins import Basins
 from metaeval_hydra.engine.design import design_size, is_fresh, next_point, untried_levels
+from metaeval_hydra.engine.estimates import SUSPECT, Estimates
 from metaeval_hydra.engine.fidelities import Fidelities
 from metaeval_hydra.engine.models import MOST_ROWS, Models
 from metaeval_hydra.engine.samples import TWIN, Samples
@@ -14,141 +17,131 @@ from metaeval_hydra.engine.search import Region, Search
 LOCAL_EXPLORATION = 1.0
 GLOBAL_EXPLORATION = 1.0
 FRONT_EXPLORATION = 1.0
-PATTERN = "LG"
-NOISY_PATTERN = "G"
-SUSPECT = 0.02
+NOISY_EXPLORATION = (1.0,)
 EARLY = 0
+LATE = 10
+USEFUL = 1.0
 
 
 class Step:
     def __init__(self, history: History, rng: np.random.Generator, allowance: float) -> None:
         self.history, self.rng, self.space = history, rng, history.task.space
-        self.samples = samples = Samples(history)
-        self.fidelities = Fidelities(samples)
+        self.samples = Samples(history)
+        self.fidelities = Fidelities(self.samples)
         self.is_affordable = history.task.costs + 1 <= allowance + 1e-9
-        self.taken = history.U[samples.is_full]
+        self.is_guiding = np.isin(history.fidelity, self.fidelities.trusted)
 
     def call(self) -> tuple[np.ndarray | None, int]:
         """A point and its fidelity. The point is None if the space is used up."""
-        samples, fidelities = self.samples, self.fidelities
-        if (pair := fidelities.unpaired()) and self.is_affordable[pair[1]]:
+        if (pair := self.fidelities.unpaired()) and self.is_affordable[pair[1]]:
             return pair
-        level = fidelities.due()
-        level *= bool(self.is_affordable[level])
-        if (point := self._designed(level)) is None and len(samples.full) > 1:
-            point = self._modelled(level)
-        if point is None and level:
-            level, point = 0, self._modelled(0)
-        return (next_point(self.space, self.taken, self.rng), 0) if point is None else (point, level)
+        due = self.fidelities.due()
+        for level in [due, 0] if due and self.is_affordable[due] else [0]:
+            point = self._designed()
+            if point is None and len(self.samples.full) > 1:
+                point = self._modelled(level)
+            if point is not None:
+                return point, level
+        return next_point(self.space, self.history.U[self.samples.is_full], self.rng), 0
 
-    def _designed(self, level: int) -> np.ndarray | None:
-        samples, history = self.samples, self.history
-        is_informed = np.isin(history.fidelity, [0, *self.fidelities.trusted])
-        counts = np.bincount(history.fidelity[is_informed & ~history.failed], minlength=1)
-        taken, size = history.U[is_informed], design_size(self.space)
+    def _designed(self) -> np.ndarray | None:
+        """A point of the first design, unless that is complete."""
+        samples, history, size = self.samples, self.history, design_size(self.space)
+        is_informed = samples.is_full | self.is_guiding
+        asked = np.bincount(history.fidelity[is_informed & ~history.failed], minlength=1).max()
         # With many calls running and few results, a model would only heap them up.
-        is_early = counts.max() < size or samples.done.sum() < min(size, history.pending.sum() + 1)
-        if not is_early and np.ptp(samples.Y[samples.full], axis=0).any() if len(samples.full) else False:
-            if not samples.is_text.any() or len(taken) > 2 * self.space.dims:
-                return None
-            point = next_point(self.space, taken, self.rng)
-            return point if point is not None and untried_levels(self.space, point[None], taken)[0] else None
-        return next_point(self.space, taken, self.rng)
+        is_ready = asked >= size and samples.done.sum() >= min(size, history.pending.sum() + 1)
+        taken = history.U[is_informed]
+        if not is_ready or not len(samples.full) or not np.ptp(samples.Y[samples.full], axis=0).any():
+            return next_point(self.space, taken, self.rng)
+        if not (taken[:, samples.is_text].max(0) < 0).any() and not self._lacks_a_side(taken):
+            return None
+        point = next_point(self.space, taken, self.rng)
+        return point if point is not None and untried_levels(self.space, point[None], taken)[0] else None
+
+    def _lacks_a_side(self, taken: np.ndarray) -> bool:
+        """An input with two levels has one column, so its first level shows only as that column's −1."""
+        return bool((taken[:, self.samples.is_text].min(0) > 0).any())
+
+    @cached_property
+    def _everywhere(self) -> Models:
+        return Models.everywhere(self.samples, self.fidelities.guiding)
+
+    @cached_property
+    def _estimates(self) -> Estimates:
+        return Estimates.of(self.samples, self.fidelities.guiding)
+
+    @cached_property
+    def _basins(self) -> Basins:
+        """Cheap calls take part at the values that the models predict for full ones."""
+        samples, own = self.samples, self._estimates
+        cheap = np.flatnonzero(samples.done & self.history.allowed & self.is_guiding)[-MOST_ROWS * 2 :]
+        if not len(cheap := cheap[is_fresh(samples.U[cheap], samples.U[samples.full])]):
+            return Basins(samples, own.rows, own.mean[:, 0], own.excess)
+        Y = self._everywhere.predict(samples.U[cheap])[0]
+        y, excess = np.append(own.mean[:, 0], Y[:, 0]), np.append(own.excess, samples.excess(Y))
+        return Basins(samples, np.append(own.rows, cheap), y, excess)
 
     def _modelled(self, level: int) -> np.ndarray | None:
-        samples, history, guiding = self.samples, self.history, self.fidelities.guiding
-        rows = samples.full[history.allowed[samples.full]]
-        if not len(rows):
-            return self._searched(Models.everywhere(samples, guiding), rows, level)
-        Y = samples.Y[rows]
-        if samples.is_noisy:
-            Y = self._cautious(Models.everywhere(samples, guiding), rows)
-        seen = basins = Basins(samples, rows, Y)
-        if samples.targets > 1:
-            return self._searched(Models.everywhere(samples, guiding), seen.feasible, level)
-        if self.fidelities.trusted:
-            cheap = np.flatnonzero(
-                samples.done & history.allowed & np.isin(history.fidelity, self.fidelities.trusted)
-            )
-            cheap = cheap[is_fresh(samples.U[cheap], samples.U[rows])][-500:]
-            if len(cheap):
-                believed = Models.everywhere(samples, guiding).predict(samples.U[cheap])[0]
-                basins = Basins(samples, np.append(rows, cheap), np.vstack([Y, believed]))
-        if self._is_local(basins, level) and (centre := basins.centre) is not None:
-            models = Models.near(samples, guiding, samples.U[centre])
-            metric = models.outputs[0].metric
-            metric = (
-                metric if not len(samples.columns) else _blended([model.metric for model in models.outputs])
-            )
-            region = Region(samples.U[centre], metric / basins.radius(centre, metric))
-            feasible = seen.feasible[:1] if centre == basins.best else np.intersect1d(basins.feasible, centre)
-            if (point := self._searched(models, feasible, level, region)) is not None:
-                return point
-        models = Models.everywhere(samples, guiding)
-        if not level and (twin := self._twin(models, seen)) is not None:
+        estimates = self._estimates
+        if len(estimates.rows) and self._is_local() and (point := self._local(level)) is not None:
+            return point
+        if len(estimates.rows) and not level and (twin := self._twin()) is not None:
             return twin
-        return self._searched(models, seen.feasible[:MOST_ROWS], level)
+        return self._searched(self._everywhere, estimates.rows[estimates.front], level)
 
-    def _is_local(self, basins: Basins, level: int) -> bool:
-        turn = basins.idle(1e-7) + int(self.history.pending.sum())
-        pattern = NOISY_PATTERN if self.samples.is_noisy else PATTERN
-        if len(basins.ended) < EARLY * self.space.dims:
-            return False
-        return pattern[turn % len(pattern)] == "L"
-
-    def _cautious(self, models: Models, rows: np.ndarray) -> np.ndarray:
-        """The models' values in place of noisy ones, moved towards breaking each limit."""
+    def _is_local(self) -> bool:
+        """After a gain, and then in turn with global steps, which grow rarer as the calls grow many."""
         samples = self.samples
-        mean, std = models.predict(samples.U[rows])
-        mean[:, samples.columns] += (
-            1.3 * samples.sides * std[:, samples.columns] * (samples.columns >= samples.targets)
-        )
-        return np.where(np.array(samples.noise) == "some", mean, samples.Y[rows])
+        if samples.targets > 1 or samples.is_noisy or len(samples.full) < EARLY * self.space.dims:
+            return False
+        period = 2 + int(len(samples.full) / (LATE * self.space.dims)) * 2
+        return (self._basins.idle(1e-7) + self.history.pending.sum() + 1) % min(period, 8) > 0
 
-    def _twin(self, models: Models, basins: Basins) -> np.ndarray | None:
+    def _local(self, level: int) -> np.ndarray | None:
+        samples, basins, estimates = self.samples, self._basins, self._estimates
+        if (centre := basins.centre) is None:
+            return None
+        models = Models.near(samples, self.fidelities.guiding, samples.U[centre])
+        region = Region(samples.U[centre], models.metric / basins.radius(centre, models.metric))
+        rivals = estimates.rows[estimates.front] if centre == basins.best else np.intersect1d(basins.feasible, centre)
+        return self._searched(models, rivals, level, region)
+
+    def _twin(self) -> np.ndarray | None:
         """Next to the best call, if the search has stalled and noise may be the reason."""
-        samples, centre = self.samples, self.samples.U[basins.best]
-        if (
-            "unknown" not in samples.noise
-            or basins.idle(0) < 3
-            or max(m.noise for m in models.outputs) < SUSPECT
-        ):
+        samples, history, estimates = self.samples, self.history, self._estimates
+        if "unknown" not in samples.noise or max(model.noise for model in self._everywhere.outputs) < SUSPECT:
             return None
-        if not is_fresh(self.history.U[self.history.pending], samples.U[samples.full], 10 * TWIN).all():
+        idle = samples.full > estimates.rows[estimates.front].max(initial=estimates.rows[estimates.best()])
+        if idle.sum() < 3 or not is_fresh(history.U[history.pending], samples.U[samples.full], 10 * TWIN).all():
             return None
+        centre = samples.U[estimates.rows[estimates.best()]]
         twin = self.space.snap((centre - TWIN * np.where(centre > 0, 1, -1) * self.space.continuous)[None])
-        return twin[0] if is_fresh(twin, self.taken)[0] else None
+        return twin[0] if is_fresh(twin, history.U[samples.is_full])[0] else None
 
     def _searched(
-        self, models: Models, feasible: np.ndarray, level: int, region: Region | None = None
+        self, models: Models, rivals: np.ndarray, level: int, region: Region | None = None
     ) -> np.ndarray | None:
-        samples, history = self.samples, self.history
-        is_guiding = np.isin(history.fidelity, self.fidelities.trusted)
-        is_expected = history.pending & samples.is_full | (is_guiding & ~history.failed if level else False)
-        expected, failed = (np.flatnonzero(mask) for mask in (is_expected, history.failed & samples.is_full))
+        """The point that promises most over the rows of `rivals`.
+
+        For a cheap call, the earlier cheap ones count as pending full ones, so that it looks beyond them.
+        """
+        samples, history, U = self.samples, self.history, self.history.U
+        is_expected = history.pending & samples.is_full | self.is_guiding & ~history.failed & (level > 0)
+        expected, failed = np.flatnonzero(is_expected), np.flatnonzero(history.failed & samples.is_full)
         if region:
-            expected, failed = (
-                samples.nearest(rows, region.centre, MOST_ROWS // 2) for rows in (expected, failed)
-            )
-            is_inside = np.linalg.norm((samples.U[expected] - region.centre) @ region.whiten, axis=1) < 2
+            expected, failed = (samples.nearest(rows, region.centre, MOST_ROWS // 2) for rows in (expected, failed))
         expected, failed = expected[-MOST_ROWS:], failed[-MOST_ROWS // 2 :]
-        models = models.expecting(samples.U[np.append(expected, failed)])
-        exploration = (
-            LOCAL_EXPLORATION if region else GLOBAL_EXPLORATION if samples.targets == 1 else FRONT_EXPLORATION
-        )
-        acquisition = Acquisition(
-            models, samples.U[feasible], samples.U[expected[is_inside] if region else expected], exploration
-        )
-        taken = history.U[samples.is_full | (history.fidelity == level)]
-        hints = (
-            samples.U[is_guiding & samples.done & history.allowed][-100:]
-            if not level and not region
-            else taken[:0]
-        )
-        return Search(acquisition, taken, self.rng, region).best(hints)
-
-
-def _blended(metrics: list[np.ndarray]) -> np.ndarray:
-    """A metric in which a step is long if it is long for any output."""
-    values, axes = np.linalg.eigh(sum(each @ each.T / np.sum(each**2) for each in metrics))
-    return axes * np.sqrt(np.maximum(values, 1e-12)) @ axes.T
+        hoped = U[expected[history.allowed[expected]]]
+        if region:
+            hoped = hoped[np.linalg.norm((hoped - region.centre) @ region.whiten, axis=1) < 2]
+        exploration = LOCAL_EXPLORATION if region else FRONT_EXPLORATION if samples.targets > 1 else NOISY_EXPLORATION[len(history) % len(NOISY_EXPLORATION)] if samples.is_noisy else GLOBAL_EXPLORATION
+        seen = self._estimates.mean[self._estimates.front]
+        acquisition = Acquisition(models.expecting(U[np.append(expected, failed)]), U[rivals], seen, hoped, exploration)
+        may_repeat = samples.done & samples.is_full & samples.is_noisy & (level == 0)
+        taken = U[(samples.is_full | (history.fidelity == level)) & ~may_repeat]
+        hints = U[self.is_guiding & samples.done & history.allowed & (not level and not region)][-100:]
+        point = Search(acquisition, taken, self.rng, region).best(hints)
+        if level and point is not None and models.guided_share(point) < USEFUL * history.task.costs[level]:
+            return None
+        return point
