@@ -8,6 +8,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from metaeval_hydra import Problem, evaluate
+from metaeval_hydra.core.history import History
+from metaeval_hydra.core.space import Space
+from metaeval_hydra.core.task import Target, Task
+from metaeval_hydra.engine import suggest
 from metaeval_hydra.optimisers.pycma import quiet_options
 from metaeval_hydra.problems.transforms import median_regret
 
@@ -43,25 +47,6 @@ class Meter:
     def low(self, X):
         self.low_calls += len(np.atleast_2d(X))
         return self.benchmark.low(X)
-
-    def problem(self, low_cost):
-        """The benchmark as a user's problem, with no low fidelity if `low_cost` is None."""
-        bounds = self.benchmark.bounds
-        return Problem(self.high, bounds) if low_cost is None else Batched(self, bounds, low_cost)
-
-
-class Batched(Problem):
-    """Calls the low fidelity on a whole batch at once, which only saves time."""
-
-    def __init__(self, meter, bounds, low_cost):
-        super().__init__(meter.high, bounds, meter.low, low_cost)
-        self.meter = meter
-
-    def observe(self, X, fidelity="high"):
-        if fidelity == "high":
-            return super().observe(X)
-        self.meter.low_calls += len(X)
-        return self.meter.benchmark.observe(X, fidelity)
 
 
 def low_minimiser(meter, rng):
@@ -129,8 +114,19 @@ def smt_optim(meter, seed):
     )
 
 
-def ours(meter, seed, low_cost, **settings):
-    evaluate(meter.problem(low_cost), budget=meter.budget, seed=seed, **settings)
+def csa_cma(meter, seed):
+    problem = Problem(meter.high, meter.benchmark.bounds, meter.low, 0.01)
+    evaluate(problem, budget=meter.budget, seed=seed, optimiser="csa_cma", model="rbf")
+
+
+def adaptive(meter, seed, low_cost):
+    """With no low fidelity if `low_cost` is None."""
+    low = frozendict() if low_cost is None else frozendict(low=low_cost)
+    history = History.asked(Task(Space.box(meter.benchmark.bounds), (Target("f"),), low=low))
+    while True:
+        asked = suggest(history, seed)
+        call = meter.low if asked.fidelity[0] else meter.high
+        history += asked.told(call(history.task.space.from_unit(asked.U[0])))
 
 
 PEERS = {
@@ -138,7 +134,7 @@ PEERS = {
     "lq_cma from f_l": lambda meter, seed: lq_cma(meter, seed, warm=True),
     "COBYQA": lambda meter, seed: cobyqa(meter, seed, warm=False),
     "COBYQA from f_l": lambda meter, seed: cobyqa(meter, seed, warm=True),
-    "csa_cma": lambda meter, seed: ours(meter, seed, 0.01, optimiser="csa_cma", model="rbf"),
+    "csa_cma": csa_cma,
     "smt-optim": smt_optim,
 }
 
@@ -149,7 +145,7 @@ def measure(method, benchmark, seed, low_cost):
     with suppress(Stop), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if method == "adaptive":
-            ours(meter, seed, low_cost, optimiser="adaptive", model="mean")
+            adaptive(meter, seed, low_cost)
         else:
             PEERS[method](meter, seed)
     regret = (meter.best - benchmark.f_opt) / (meter.target - benchmark.f_opt)

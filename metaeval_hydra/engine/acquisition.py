@@ -12,7 +12,7 @@ from metaeval_hydra.engine.models import Models
 CAUTION = 0.7  # standard deviations by which a search stays inside a limit
 NOISY_CAUTION = 1.7
 CRASH_CAUTION = 0.7
-FAR = 0.9
+FAR = 6
 AEI = 0
 
 
@@ -64,7 +64,8 @@ class Acquisition:
         elif len(feasible):
             values = models.predict(feasible)[0][:, : samples.targets]
             values[: len(seen)] = seen[:, : samples.targets]
-            far = np.maximum(np.quantile(samples.Y[samples.scattered], FAR, axis=0), (samples.Y[samples.full].min(0) + samples.spread))
+            known = samples.Y[samples.full]
+            far = np.minimum(known.max(0), known.min(0) + FAR * samples.spread)
             self.hypervolume = Hypervolume(values, far[: samples.targets])
             self.leaders = feasible[is_nondominated(values)]
 

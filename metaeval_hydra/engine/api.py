@@ -21,7 +21,9 @@ class Conclusion:
     std: np.ndarray  # 0 for an output that shows no noise
     meets_limits: bool
     how: str  # how it was chosen, as a phrase for the user
-    front: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # as `History.front`, allowing for noise
+    front: np.ndarray = field(
+        default_factory=lambda: np.empty(0, int)
+    )  # as `History.front`, allowing for noise
 
 
 def suggest(history: History, seed: int, count: int = 1, allowance: float = np.inf) -> History:
@@ -103,9 +105,15 @@ def _order(samples: Samples, history: History) -> list[int]:
 def _how(estimates: Estimates) -> str:
     is_noisy = estimates.samples.is_noisy
     if not len(estimates.front):
-        return "the call most likely to meet the limits" if is_noisy else "the call nearest to meeting the limits"
+        return (
+            "the call most likely to meet the limits"
+            if is_noisy
+            else "the call nearest to meeting the limits"
+        )
     if estimates.samples.targets == 1:
-        return "the best value by the model, since the outputs are noisy" if is_noisy else "the best value seen"
+        return (
+            "the best value by the model, since the outputs are noisy" if is_noisy else "the best value seen"
+        )
     how = "the call on the front whose worst target is nearest to its best, as a share of the front's extent"
     how = "the only call on the front" if len(estimates.front) == 1 else how
     return how + ", by the model, since the outputs are noisy" * is_noisy

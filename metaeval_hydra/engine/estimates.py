@@ -89,11 +89,15 @@ def predictions(samples: Samples, U: np.ndarray) -> tuple[np.ndarray, np.ndarray
     if not len(samples.full) or not len(U):
         return np.full((len(U), len(samples.signs)), np.nan), np.full((len(U), len(samples.signs)), np.nan)
     rows, columns = samples.thinned(samples.full, MOST_ROWS, 0), []
-    for model, y in zip(Models.everywhere(samples, Fidelities(samples).guiding).outputs, samples.Y.T, strict=True):
+    for model, y in zip(
+        Models.everywhere(samples, Fidelities(samples).guiding).outputs, samples.Y.T, strict=True
+    ):
         whole = model if len(rows) == len(model.U) else model.given(samples.U[rows], y[rows])
         mean, std = whole.predict(U)
         mean, std = whole.unwarped(mean, np.hypot(WIDENING * std, whole.noise))
-        columns.append((y[rows[0]] + 0 * mean, 0 * std) if whole.is_constant else (_signed(mean, y[rows]), std))
+        columns.append(
+            (y[rows[0]] + 0 * mean, 0 * std) if whole.is_constant else (_signed(mean, y[rows]), std)
+        )
     means, stds = np.array(columns).transpose(1, 2, 0)
     return means * samples.signs, stds
 

@@ -19,6 +19,7 @@ class Fidelities:
     def __init__(self, samples: Samples) -> None:
         self.samples, self.history, self.costs = samples, samples.history, samples.history.task.costs
         self.counts = np.bincount(self.history.fidelity, minlength=len(self.costs))
+        self._enough = 25 * (samples.space.dims + 1)
         self.levels = range(1, len(self.costs))
 
     @cached_property
@@ -51,7 +52,7 @@ class Fidelities:
         if (
             not levels
             or spent[1:].sum() >= SHARE * spent[0]
-            or self.counts[1:].sum() >= MOST_CALLS * self.counts[0]
+            or self.counts[1:].sum() >= min(MOST_CALLS * self.counts[0], self._enough + self.counts[0])
         ):
             return 0
         return min(levels, key=lambda level: spent[level])

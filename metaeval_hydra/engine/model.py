@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from metaeval_hydra.engine.priors import Frame, covariance_for
+from metaeval_hydra.engine.priors import STARTS, Frame, covariance_for
 from metaeval_hydra.surrogates.covariance import Against, Covariance, Part, Prior, Slopes
 from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
 from metaeval_hydra.surrogates.newton import maximise
@@ -59,7 +59,9 @@ class Model:
     def guided_share(self, point: np.ndarray) -> float:
         """The share of the variance at a point that is due to doubt about the cheaper fidelities."""
         _, *guides = self.covariance.each(self.p)
-        doubt = sum(np.exp(p[0]) * (guide.model.predict(point[None])[1][0] / guide.unit) ** 2 for guide, p in guides)
+        doubt = sum(
+            np.exp(p[0]) * (guide.model.predict(point[None])[1][0] / guide.unit) ** 2 for guide, p in guides
+        )
         return float(self.amplitude * doubt / self.predict(point[None])[1][0] ** 2)
 
     def given(self, U: np.ndarray, y: np.ndarray) -> Self:
@@ -132,6 +134,17 @@ def _fitted(frame: Frame, points: bytes, values: bytes, guides: tuple[Model, ...
     return Model(frame, np.frombuffer(points).reshape(len(y), -1), y, guides)
 
 
+def refit(model: Model, U: np.ndarray, y: np.ndarray) -> Model:
+    """`model.given`, shared in the same way."""
+    return _refitted(model, U.tobytes(), y.tobytes())
+
+
+@lru_cache(24)
+def _refitted(model: Model, points: bytes, values: bytes) -> Model:
+    y = np.frombuffer(values)
+    return model.given(np.frombuffer(points).reshape(len(y), -1), y)
+
+
 def _warps(y: np.ndarray, is_local: bool) -> tuple[list[Warp], Targets]:
     """No change, logarithms that stretch the low values, and logarithms that stretch the high ones."""
     least, middle, most = float(y.min()), float(np.median(y)), float(y.max())
@@ -141,7 +154,9 @@ def _warps(y: np.ndarray, is_local: bool) -> tuple[list[Warp], Targets]:
         below, above = (max(gap, 1e-6 * span) for gap in (middle - least, most - middle))
         warps += [Warp(0.0, offset * below, least, most) for offset in OFFSETS]
         warps += [Warp(0.5, offset * below, least, most) for offset in OFFSETS[:2]]
-        warps += [Warp(0.0, -span - offset * above, least, most, -1.0) for offset in OFFSETS[MIRROR[is_local]:]]
+        warps += [
+            Warp(0.0, -span - offset * above, least, most, -1.0) for offset in OFFSETS[MIRROR[is_local] :]
+        ]
     return rivals(warps, y, PENALTY)
 
 
@@ -149,4 +164,7 @@ def _learnt(covariance: Covariance, points: list[np.ndarray], targets: Targets, 
     p = covariance.start()
     while not np.isfinite((start := Likelihood(covariance, points, targets, p)).cost) and p[-1] < 50:
         p[-1] += 4  # rounding left the matrix singular
-    return maximise(start, covariance.low < covariance.high, steps, TOLERANCE)
+    starts = [start, *(start.at(covariance.start(**values)) for values in STARTS)]
+    return maximise(
+        min(starts, key=lambda each: each.cost), covariance.low < covariance.high, steps, TOLERANCE
+    )

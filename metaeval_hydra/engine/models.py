@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from metaeval_hydra.engine.failures import Failures, fit_failures
-from metaeval_hydra.engine.model import Model, fit
+from metaeval_hydra.engine.model import Model, fit, refit
 from metaeval_hydra.engine.priors import Frame
 from metaeval_hydra.engine.samples import Samples
 
@@ -58,14 +58,25 @@ class Models:
     @classmethod
     def _fitted(cls, samples: Samples, frame: Frame, levels: list[int], chosen: Callable) -> Self:
         def model(column: int, rows: np.ndarray, guides: tuple[Model, ...] = ()) -> Model:
+            is_cheap = not samples.is_full[rows[0]]
             noise = samples.noise[column]
             own = frame._replace(noise="unknown" if noise == "none" and not frame.is_local else noise)
-            return fit(own, samples.U[rows], samples.Y[rows, column], guides)
+            U, y = samples.U, samples.Y[:, column]
+            # Among many calls a few more change little, so the hyperparameters are learnt now and then.
+            period = (
+                1
+                if frame.is_local or guides
+                else 2 ** max(0, len(rows).bit_length() - (3 if is_cheap else 4))
+            )
+            if len(rows) % period == 0 or len(rows) < (16 if is_cheap else 64):
+                return fit(own, U[kept := chosen(rows)], y[kept], guides)
+            learnt = fit(own, U[kept := chosen(rows[: -(len(rows) % period)])], y[kept])
+            return refit(learnt, U[kept := chosen(rows)], y[kept])
 
-        outputs, full = [], chosen(samples.full)
+        outputs, full = [], samples.full
         for column in range(len(samples.signs)):
             cheap = (rows for level in levels if len(rows := samples.rows(level, column)) > 2)
-            outputs.append(model(column, full, tuple(model(column, chosen(rows)) for rows in cheap)))
+            outputs.append(model(column, full, tuple(model(column, rows) for rows in cheap)))
         history, failures = samples.history, None
         is_known = ~history.pending & np.isin(history.fidelity, [0, *levels])
         if (history.failed & is_known).any():
@@ -80,7 +91,9 @@ class Models:
     def metric(self) -> np.ndarray:
         """One in which a step is long if it is long for any output."""
         metrics = [model.metric for model in self.outputs]
-        axes, sizes, _ = np.linalg.svd(np.hstack([each / np.linalg.norm(each) for each in metrics]), full_matrices=False)
+        axes, sizes, _ = np.linalg.svd(
+            np.hstack([each / np.linalg.norm(each) for each in metrics]), full_matrices=False
+        )
         return axes * sizes @ axes.T
 
     def guided_share(self, point: np.ndarray) -> float:

@@ -16,7 +16,7 @@ GLOBAL = {
     "linear": (0, 1.5, -4, 6),
     "quadratic": (-1, 2, -7, 8),
     "bowl": (0, 2, -7, 8),
-    "matern": (1, 2, -12, 5),
+    "matern": (1, 2, -20, 5),
     "remainder": (-60, 1, -60, -60),
     "rate": (2.3, 1.3, -2, 7),
     "parabola": (-2, 2, -9, 6),
@@ -29,9 +29,9 @@ GLOBAL = {
 }
 LOCAL = {
     "linear": (0, 1.5, -4, 6),
-    "quadratic": (-2, 2, -9, 8),
+    "quadratic": (-2, 2, -12, 8),
     "bowl": (-1, 2, -9, 8),
-    "matern": (-1, 3, -16, 4),
+    "matern": (-1, 3, -26, 4),
     "remainder": (-8, 4, -30, 0),
     "rate": (0.5, 1.2, -4, 5),
     "parabola": (-4, 2, -16, 6),
@@ -43,7 +43,10 @@ LOCAL = {
     "rotation": (0, 0.3, -4, 4),
 }
 SPARSE = 0.9, 1.4
-NUGGETS = {"none": (-16, 4, -26, -6), "unknown": (-8, 4, -20, 1), "some": (-4, 3, -20, 3)}
+# Where a fit may start besides the means. From those it seldom finds that a quadratic explains nearly everything.
+_SMOOTH = {"bend": 0, "quadratic": 1, "linear": 1, "remainder": -30, "cubic": -16, "quartic": -16}
+STARTS = _SMOOTH | {"matern": -22, "nugget": -26}, _SMOOTH | {"matern": -5, "nugget": -12, "rate": 1}
+NUGGETS = {"none": (-16, 4, -28, -6), "unknown": (-8, 4, -28, 1), "some": (-4, 3, -20, 3)}
 
 
 class Frame(NamedTuple):

@@ -50,7 +50,9 @@ class Samples:
 
     @cached_property
     def _typical_margins(self) -> np.ndarray:
-        typical = np.median(np.abs(self.margins(self.Y[self.full])), axis=0) if len(self.columns) else np.ones(0)
+        typical = (
+            np.median(np.abs(self.margins(self.Y[self.full])), axis=0) if len(self.columns) else np.ones(0)
+        )
         return np.where(typical > 0, typical, 1)
 
     @cached_property
@@ -82,8 +84,7 @@ class Samples:
 
     def thinned(self, rows: np.ndarray, count: int, apart: float) -> np.ndarray:
         """At most `count` of the rows, more than `apart` from each other: the best, and some of the rest."""
-        Y = self.Y[rows]
-        order = rows[np.lexsort((Y[:, 0], np.nan_to_num(self.excess(Y)) > 0))]
+        order = rows[np.lexsort((self.Y[rows, 0], (self.margins(self.Y[rows]) > 0).any(1)))]
         if len(order) > 4 * count:
             order = np.append(order[: 2 * count], _evenly(order[2 * count :], 2 * count))
         if apart:

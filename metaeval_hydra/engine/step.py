@@ -84,7 +84,7 @@ class Step:
 
     def _modelled(self, level: int) -> np.ndarray | None:
         estimates = self._estimates
-        if len(estimates.rows) and self._is_local() and (point := self._local(level)) is not None:
+        if len(estimates.rows) and not level and self._is_local() and (point := self._local()) is not None:
             return point
         if len(estimates.rows) and not level and (twin := self._twin()) is not None:
             return twin
@@ -98,14 +98,18 @@ class Step:
         period = 2 + int(len(samples.full) / (LATE * self.space.dims)) * 2
         return (self._basins.idle(1e-7) + self.history.pending.sum() + 1) % min(period, 8) > 0
 
-    def _local(self, level: int) -> np.ndarray | None:
+    def _local(self) -> np.ndarray | None:
         samples, basins, estimates = self.samples, self._basins, self._estimates
         if (centre := basins.centre) is None:
             return None
         models = Models.near(samples, self.fidelities.guiding, samples.U[centre])
         region = Region(samples.U[centre], models.metric / basins.radius(centre, models.metric))
-        rivals = estimates.rows[estimates.front] if centre == basins.best else np.intersect1d(basins.feasible, centre)
-        return self._searched(models, rivals, level, region)
+        rivals = (
+            estimates.rows[estimates.front]
+            if centre == basins.best
+            else np.intersect1d(basins.feasible, centre)
+        )
+        return self._searched(models, rivals, 0, region)
 
     def _twin(self) -> np.ndarray | None:
         """Next to the best call, if the search has stalled and noise may be the reason."""
@@ -113,7 +117,10 @@ class Step:
         if "unknown" not in samples.noise or max(model.noise for model in self._everywhere.outputs) < SUSPECT:
             return None
         idle = samples.full > estimates.rows[estimates.front].max(initial=estimates.rows[estimates.best()])
-        if idle.sum() < 3 or not is_fresh(history.U[history.pending], samples.U[samples.full], 10 * TWIN).all():
+        if (
+            idle.sum() < 3
+            or not is_fresh(history.U[history.pending], samples.U[samples.full], 10 * TWIN).all()
+        ):
             return None
         centre = samples.U[estimates.rows[estimates.best()]]
         twin = self.space.snap((centre - TWIN * np.where(centre > 0, 1, -1) * self.space.continuous)[None])
@@ -130,14 +137,26 @@ class Step:
         is_expected = history.pending & samples.is_full | self.is_guiding & ~history.failed & (level > 0)
         expected, failed = np.flatnonzero(is_expected), np.flatnonzero(history.failed & samples.is_full)
         if region:
-            expected, failed = (samples.nearest(rows, region.centre, MOST_ROWS // 2) for rows in (expected, failed))
+            expected, failed = (
+                samples.nearest(rows, region.centre, MOST_ROWS // 2) for rows in (expected, failed)
+            )
         expected, failed = expected[-MOST_ROWS:], failed[-MOST_ROWS // 2 :]
         hoped = U[expected[history.allowed[expected]]]
         if region:
             hoped = hoped[np.linalg.norm((hoped - region.centre) @ region.whiten, axis=1) < 2]
-        exploration = LOCAL_EXPLORATION if region else FRONT_EXPLORATION if samples.targets > 1 else NOISY_EXPLORATION[len(history) % len(NOISY_EXPLORATION)] if samples.is_noisy else GLOBAL_EXPLORATION
+        exploration = (
+            LOCAL_EXPLORATION
+            if region
+            else FRONT_EXPLORATION
+            if samples.targets > 1
+            else NOISY_EXPLORATION[len(history) % len(NOISY_EXPLORATION)]
+            if samples.is_noisy
+            else GLOBAL_EXPLORATION
+        )
         seen = self._estimates.mean[self._estimates.front]
-        acquisition = Acquisition(models.expecting(U[np.append(expected, failed)]), U[rivals], seen, hoped, exploration)
+        acquisition = Acquisition(
+            models.expecting(U[np.append(expected, failed)]), U[rivals], seen, hoped, exploration
+        )
         may_repeat = samples.done & samples.is_full & samples.is_noisy & (level == 0)
         taken = U[(samples.is_full | (history.fidelity == level)) & ~may_repeat]
         hints = U[self.is_guiding & samples.done & history.allowed & (not level and not region)][-100:]

@@ -30,7 +30,9 @@ class TrendAndMatern(Part):
         self.centre, self.stretch, self.dims = centre, stretch, (dims := len(centre))
         self.rotates = "rotation" in priors and dims > 1
         names = [*TERMS, *["own_bend"] * dims, *["relevance"] * dims]
-        self.priors = [priors[name] for name in names + ["rotation"] * (self.rotates * dims * (dims - 1) // 2)]
+        self.priors = [
+            priors[name] for name in names + ["rotation"] * (self.rotates * dims * (dims - 1) // 2)
+        ]
         self._bends, self._entries = slice(len(TERMS), len(TERMS) + dims), slice(len(TERMS) + dims, None)
 
     def embed(self, Z: np.ndarray) -> np.ndarray:
@@ -132,10 +134,14 @@ class TrendAndMatern(Part):
             by_metric, metric_traces = moved(np.eye(dims), Z)
         by_metric[:, :dims] += 2 * by_curve.sum(1)
         metric_traces[:dims] += 2 * curve_traces.sum(0)
-        by_bend, bend_traces = moved((axes * sizes).T, (offsets / (1 + k * offsets) - bent) * (k_slope / k * self.stretch))
+        by_bend, bend_traces = moved(
+            (axes * sizes).T, (offsets / (1 + k * offsets) - bent) * (k_slope / k * self.stretch)
+        )
         return (
             np.concatenate([by_term, by_curve.sum(2), by_bend.sum(1)[:, None], by_bend, by_metric], axis=1),
-            np.concatenate([term_traces, curve_traces.sum(1), [bend_traces.sum()], bend_traces, metric_traces]),
+            np.concatenate(
+                [term_traces, curve_traces.sum(1), [bend_traces.sum()], bend_traces, metric_traces]
+            ),
         )
 
 
