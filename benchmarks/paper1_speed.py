@@ -42,7 +42,7 @@ def measure(model, n, dims, name, sampler):
     ours, result = timed(
         lambda: evaluate(problem, model, sampler, n, seed=SEED, settings=settings), time.process_time
     )
-    X, y, folds = result.archive.X[:n], result.archive.y[:n], split(n, stream("folds", SEED, n))
+    X, y, folds = result.history.U[:n], result.history.y[:n], split(n, stream("folds", SEED, n))
     theirs, (r2, point) = timed(lambda: stock.run(model, X, y, folds, SEED), time.process_time)
     return {
         **{"model": model, "n": n, "dims": dims, "benchmark": name, "sampler": sampler},

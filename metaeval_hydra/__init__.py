@@ -6,11 +6,20 @@ from metaeval_hydra.core.former import VanishedModules
 from metaeval_hydra.core.stored import restore
 
 # scikit-learn takes a second to import, which --help and a mistyped option should not wait for.
+lazy from metaeval_hydra.campaign.campaign import Campaign
 lazy from metaeval_hydra.experiments.api import evaluate, make_benchmark, make_model
 lazy from metaeval_hydra.optimisers.optuna_sampler import OptunaSampler
 lazy from metaeval_hydra.problems.problem import Problem
 lazy from metaeval_hydra.report.advice.recommend import recommend
 
-__all__ = ["OptunaSampler", "Problem", "evaluate", "make_benchmark", "make_model", "recommend", "restore"]
-
 sys.meta_path.append(VanishedModules())
+__all__ = [
+    "Campaign",
+    "OptunaSampler",
+    "Problem",
+    "evaluate",
+    "make_benchmark",
+    "make_model",
+    "recommend",
+    "restore",
+]

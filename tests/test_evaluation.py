@@ -30,7 +30,7 @@ def bumpy(x):
 
 def test_accuracy_equals_scikit_learns_cross_validation():
     result = evaluate(make_benchmark("rosenbrock", 3), KNeighborsRegressor(3), n_samples=50)
-    X, y = result.archive.X[:50], result.archive.y[:50]
+    X, y = result.history.full.U[:50], result.history.full.y[:50]
     folds = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in split(50, stream("folds", 0, 50))]
     predicted = cross_val_predict(KNeighborsRegressor(3), X, y, cv=folds)
     expected = {
@@ -88,7 +88,7 @@ def test_all_models_see_one_design_and_a_seed_repeats():
     problem = make_benchmark("griewank")
     first, again = (evaluate(problem, ExtraTreesRegressor(5), seed=0) for _ in range(2))
     assert timeless(first) == timeless(again)
-    np.testing.assert_array_equal(first.archive.X[:64], evaluate(problem, "mean").archive.X[:64])
+    np.testing.assert_array_equal(first.history.full.U[:64], evaluate(problem, "mean").history.full.U[:64])
     assert timeless(evaluate(problem, ExtraTreesRegressor(5), seed=1)) != timeless(first)
 
 

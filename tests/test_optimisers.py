@@ -1,5 +1,7 @@
 """The contract that every optimiser keeps, and what is particular to CMA-ES and Algorithm 1."""
 
+import itertools
+
 import cma
 import numpy as np
 import pytest
@@ -9,8 +11,7 @@ from metaeval_hydra import Problem, evaluate, make_benchmark
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.experiments.catalogue import option, options
 from metaeval_hydra.experiments.config import build_optimiser
-from metaeval_hydra.optimisers.pycma import quiet_options
-from metaeval_hydra.optimisers.strategy import Strategy
+from metaeval_hydra.optimisers.strategy import Strategy, quiet_options
 from metaeval_hydra.surrogates import Multiquadric
 
 OPTIMISERS = options("optimiser")
@@ -42,49 +43,61 @@ def test_strategy_follows_pycma():
 @pytest.mark.parametrize("optimiser", OPTIMISERS)
 def test_contract(optimiser, dims):
     high, low = [], []
-    problem = Problem(watched(bowl, high), [(0, 0.5)] * dims, watched(lambda x: bowl(x + 0.1), low))
+    problem = Problem(watched(bowl, high), [(0, 0.5)] * dims, watched(lambda x: bowl(x + 0.1), low), 0.3)
     result = evaluate(problem, "rbf", optimiser=optimiser, budget=47)
-    assert result.metrics["high_evals"] == len(high) == 47
+    assert (result.metrics["high_evals"], result.metrics["low_evals"]) == (len(high), len(low))
+    assert result.metrics["cost"] == pytest.approx(len(high) + 0.3 * len(low))
     chosen = build_optimiser(option("optimiser", optimiser))
-    assert (
-        result.metrics["low_evals"]
-        == len(low)
-        <= chosen.most_low_calls(dims, *chosen.sizes(dims, None, 47), 0.01)
-    )
+    if chosen.is_engine:
+        assert 46 < result.metrics["cost"] <= 47
+    else:
+        assert len(high) == 47 and len(low) <= chosen.most_low_calls(dims, *chosen.sizes(dims, None, 47), 0.3)
     assert np.min(high + low) >= 0 and np.max(high + low) <= 0.5
     assert any((x == result.x_best).all() for x in high)
     assert result.f_best == bowl(result.x_best) < bowl(np.full(dims, 0.4))
     again = evaluate(problem, "rbf", optimiser=optimiser, budget=47)
-    np.testing.assert_array_equal(again.archive.X, result.archive.X)
+    np.testing.assert_array_equal(again.history.full.U, result.history.full.U)
 
 
-@pytest.mark.parametrize("failure", [lambda: np.nan, lambda: 1e50, lambda: 1 / 0])
-@pytest.mark.parametrize("optimiser", OPTIMISERS)
+FAILURES = [lambda: np.nan, lambda: 1e50, lambda: 1 / 0, lambda: False]
+
+
+@pytest.mark.parametrize(("optimiser", "failure"), list(zip(OPTIMISERS, itertools.cycle(FAILURES))))
 def test_failures_cost_their_calls_and_are_avoided(optimiser, failure):
-    def f(x):
-        return failure() if x[0] > 0.7 else bowl(x)
+    """Half of the box fails, and the slope leads towards it. Random points would fail half of the time."""
 
-    result = evaluate(Problem(f, [(0, 1)] * 2, f), "rbf", optimiser=optimiser, budget=80)
-    assert result.metrics["high_evals"] == 80 and 0 < result.metrics["failed_evals"] < 30
-    assert result.f_best < 5e-3
+    def f(x):
+        return failure() if x[0] > 0.5 else float((x[0] - 0.45) ** 2 + 0.1 * (x[1] - 0.6) ** 2)
+
+    low = f if optimiser == "csa_cma" else None
+    result = evaluate(Problem(f, [(0, 1)] * 2, low), "rbf", optimiser=optimiser, budget=60)
+    calls = result.history.full
+    assert (
+        result.metrics["high_evals"] == 60 and result.metrics["failed_evals"] == (calls.U[:, 0] > 0).sum() > 0
+    )
+    later = calls[-1:] if optimiser == "cma" else calls[20:]
+    assert later.failed.mean() <= 0.25 and result.f_best < 3e-4
 
 
 @pytest.mark.parametrize("optimiser", OPTIMISERS)
 def test_a_constant_function_ends_and_a_broken_one_says_why(optimiser):
-    assert (
-        evaluate(Problem(lambda x: 7.0, [(0, 1)] * 2, lambda x: 1.0), "rbf", optimiser=optimiser).f_best == 7
-    )
+    constant = Problem(lambda x: 7.0, [(0, 1)] * 2, lambda x: 1.0, 0.2)
+    assert evaluate(constant, "rbf", optimiser=optimiser, budget=30).f_best == 7
     with pytest.raises(InputError, match="ZeroDivisionError"):
-        evaluate(Problem(lambda x: 1 / 0, [(0, 1)] * 2, bowl), "rbf", optimiser=optimiser)
+        evaluate(Problem(lambda x: 1 / 0, [(0, 1)] * 2, bowl, 0.2), "rbf", optimiser=optimiser, budget=22)
 
 
 def test_algorithm_1_calls_each_fidelity_on_schedule():
     settings = {"optimiser.g_int": 3, "optimiser.population": 5, "optimiser.lambda_pre": 12}
     result = evaluate(make_benchmark("borehole"), "linear", optimiser="csa_cma", budget=35, settings=settings)
     # True generations are 0, 3 and 6, and each generation screens 12 candidates.
-    assert result.archive.low_evals_at[20::5] == [20 + 12, 20 + 4 * 12, 20 + 7 * 12]
+    assert np.cumsum(result.history.fidelity)[result.history.fidelity == 0][20::5].tolist() == [
+        20 + 12,
+        20 + 4 * 12,
+        20 + 7 * 12,
+    ]
     problem = make_benchmark("borehole")
-    X = problem.from_unit(result.archive.X)
+    X = problem.from_unit(result.history.full.U)
     assert result.metrics["rho"] == pytest.approx(np.polyfit(problem.low(X), problem(X), 1)[0])
 
 

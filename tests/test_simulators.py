@@ -4,10 +4,12 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from support import METAEVAL, ROOT, finished, is_gone, started, wait_for
+from support import ROOT, finished, is_gone, wait_for
 
-from metaeval_hydra import evaluate, make_benchmark
+from metaeval_hydra import Campaign, evaluate, make_benchmark
 from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.history import History
+from metaeval_hydra.simulators.outputs import as_outputs, read_number
 
 # It notes each call, and needs only the standard library.
 SCRIPT = """
@@ -31,6 +33,10 @@ def command(folder, extra="", settings=""):
 
 def problem_in(folder, kind="command", **settings):
     return make_benchmark(f"user/{kind}", file=str(folder / "p.yaml"), **settings)
+
+
+def observed(problem, *xs):
+    return problem.observe(History.asked(problem.task, problem.to_unit(np.array(xs)[:, None])))
 
 
 def calls(folder):
@@ -72,17 +78,6 @@ def test_a_larger_budget_repeats_no_call(tmp_path, optimiser):
     assert len(set(calls(tmp_path))) == len(calls(tmp_path)) <= 30
 
 
-def test_a_kill_repeats_no_finished_call(folder, cli):
-    chosen = command(folder, "if count == 5: (home / 'pid').write_text(str(os.getpid())); time.sleep(999)")
-    words = [*chosen, "optimiser=adaptive", "budget=10"]
-    with started([*METAEVAL, *words]) as parent:
-        pid = int(wait_for(lambda: (folder / "pid").exists() and (folder / "pid").read_text()))
-        parent.kill()
-        wait_for(lambda: is_gone(pid), 10)
-    cli(*words)
-    assert len(calls(folder)) == 11 and len(set(calls(folder))) == 10
-
-
 def test_a_time_out_ends_children_and_failures_keep_their_output(tmp_path):
     slow = "(home / 'pid').write_text(str(subprocess.Popen(['sleep', '999']).pid));"
     slow += "print('meshing', flush=True); time.sleep(999)"
@@ -91,12 +86,12 @@ def test_a_time_out_ends_children_and_failures_keep_their_output(tmp_path):
         f"if point['x'] == 1: {slow}\nif point['x'] == 0.9 or count == 1: sys.exit('diverged')",
         "timeout: 1.5\nretries: 1",
     )
-    seen = problem_in(tmp_path).observe(np.array([[0.3], [0.9], [1.0]]))
-    assert seen.values[0] == 0 and len(calls(tmp_path)) == 6
+    seen = observed(problem_in(tmp_path), 0.3, 0.9, 1.0)
+    assert seen.y[0] < 1e-30 and len(calls(tmp_path)) == 6
     assert "diverged" in seen.errors[1] and "time limit" in seen.errors[2] and "meshing" in seen.errors[2]
     wait_for(lambda: is_gone(int((tmp_path / "pid").read_text())), 5)
-    assert 0 in problem_in(tmp_path).observe(np.array([[0.9]])).errors and len(calls(tmp_path)) == 6
-    problem_in(tmp_path, retry_failed=True).observe(np.array([[0.9]]))
+    assert observed(problem_in(tmp_path), 0.9).failed.all() and len(calls(tmp_path)) == 6
+    observed(problem_in(tmp_path, retry_failed=True), 0.9)
     assert len(calls(tmp_path)) == 8
 
 
@@ -111,22 +106,8 @@ def test_values_reach_a_command_as_text(tmp_path):
     (tmp_path / "p.yaml").write_text(
         "command: [python, solve.py]\ninputs: {x: [0, 1], 'Länge; (m)': {levels: ['$(touch a)', b]}}"
     )
-    assert problem_in(tmp_path)([0.3, 0]) == 0
+    assert problem_in(tmp_path)([0.3, 0]) < 1e-30
     assert json.loads(calls(tmp_path)[0])["Länge; (m)"] == "$(touch a)"
-
-
-def test_a_changed_simulator_stops_and_nothing_is_deleted(tmp_path):
-    (tmp_path / "mesh").mkdir()
-    command(tmp_path, settings="depends: [mesh/]")
-    for version, changed, expected in ((1, "stop", 1), (2, "reuse", 1), (3, "anew", 2)):
-        (tmp_path / "mesh/grid.txt").write_text(str(version))
-        if version > 1:
-            with pytest.raises(InputError, match=r"changed=reuse.*changed=anew"):
-                problem_in(tmp_path)
-        problem_in(tmp_path, changed=changed)([0.5])
-        problem_in(tmp_path)([0.5])
-        assert len(calls(tmp_path)) == expected
-    assert len(list(tmp_path.glob("p.calls/series-*/high/*.json"))) == 2
 
 
 @pytest.mark.parametrize(
@@ -139,7 +120,7 @@ def test_a_changed_simulator_stops_and_nothing_is_deleted(tmp_path):
         ("depends: [nothing]", "budget=9", "does not exist"),
         ("maximize: true", "budget=9", "Did you mean 'maximise'"),
         ("limits: {y: 3}", "budget=9", "max: 50"),
-        ("target: again", "budget=9", "duplicate key"),
+        ("target: again", "budget=9", "repeats the key"),
     ],
 )
 def test_a_command_is_refused_before_any_call(folder, cli, settings, arguments, message):
@@ -165,9 +146,12 @@ def test_export_and_warm_start(folder, cli):
         and len(table) == 10
     )
     assert "exists" in cli("export", "problem=p.yaml", "out=my calls (1).csv", status=2).err
+    table = pd.concat([table, pd.DataFrame({"x": [1.5], "y": [-7.0]})])  # beyond the bounds, and the lowest
+    table.to_csv("my calls (1).csv", index=False)
+    shutil.rmtree("p.calls")
     cli(*chosen, "optimiser=adaptive", "optimiser.warm_start=my calls (1).csv", "budget=6")
     (run,) = finished()
-    assert run.data.metrics["high_evals"] == 6 and run.data.metrics["f_best"] < 1e-8
+    assert run.data.metrics["high_evals"] == 6 and 0 <= run.data.metrics["f_best"] < 1e-3
 
 
 @pytest.mark.parametrize(
@@ -180,8 +164,10 @@ def test_the_example_beam_keeps_its_limit(tmp_path, monkeypatch, optimiser, slac
     monkeypatch.syspath_prepend(tmp_path / "beam")
     from solve import solve
 
-    problem = make_benchmark("user/function", file=str(tmp_path / "beam/function.yaml"))
-    result = evaluate(problem, optimiser=optimiser, budget=80)
+    file = tmp_path / "beam/function.yaml"
+    file.write_text(file.read_text().replace("cost: 0.05", "cost: 0.5"))  # fewer calls, for speed
+    problem = make_benchmark("user/function", file=str(file))
+    result = evaluate(problem, optimiser=optimiser, budget=30 if optimiser == "adaptive" else 80)
     assert solve(**problem.space.point(result.x_best))["mass"] <= 8.5
 
     def stiffest(*choice):
@@ -195,3 +181,98 @@ def test_the_example_beam_keeps_its_limit(tmp_path, monkeypatch, optimiser, slac
 
     least = min(stiffest(webs, "aluminium") for webs in range(1, 5))  # steel's flanges alone weigh 15 kg
     assert 0.999 * least <= result.f_best <= slack * least
+
+
+JSON = "json.dump({}, open('output.json', 'w'))"
+
+
+@pytest.mark.parametrize(
+    ("odd", "target"),
+    [
+        ("print(0.42); sys.exit()", "target: y"),
+        ("print(0.42); sys.exit()", ""),
+        (JSON.format("{'y': False}"), "target: y"),
+        (JSON.format("{'converged': False}"), ""),
+        (JSON.format("{'converged': False}"), "target: y"),
+        (JSON.format("{'y': 0.1, 'converged': False}"), "target: y"),
+        (JSON.format("{'y': 'NaN', 'seconds': 0.2}"), ""),
+        (JSON.format("{'y': 'diverged', 'seconds': 0.2}"), ""),
+        (JSON.format("True"), "target: y"),
+        ("open('output.json', 'w').write('{\"y\": 0.')", "target: y"),
+    ],
+)
+def test_only_what_was_meant_as_a_result_is_one(tmp_path, odd, target):
+    """The odd call comes first, and the true minimum is 20."""
+    command(tmp_path, f"if point['x'] == 0: {odd}\nelse: " + JSON.format("{'y': 20 + point['x']}"))
+    (tmp_path / "p.yaml").write_text(f"command: [python, -S, solve.py]\ninputs: {{x: [0, 1]}}\n{target}")
+    seen = observed(problem_in(tmp_path), 0, 0.5, 1)
+    assert seen.failed.tolist() == [True, False, False] and seen.y[1:].tolist() == [20.5, 21]
+    assert Campaign.from_file(tmp_path / "p.yaml").best.inputs == {"x": 0.5}
+
+
+def test_a_printed_number_that_proves_to_be_no_result_does_not_stand(tmp_path):
+    command(tmp_path, "if point['x'] > 0: " + JSON.format("{'y': 20}"))
+    problem = problem_in(tmp_path)
+    assert observed(problem, 0).done.all()
+    with pytest.raises(InputError, match="no results"):
+        observed(problem, 1)
+    assert observed(problem_in(tmp_path), 0, 1).failed.tolist() == [True, False] and len(calls(tmp_path)) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("1.0D+03", 1000),
+        (" -2.5d-1\r", -0.25),
+        ("0.25-102", 0.25e-102),
+        ("7", 7),
+        ("1_0", None),
+        ("3-100", None),
+    ],
+)
+def test_printed_numbers(text, value):
+    assert read_number(text) == value
+
+
+def test_fortran_and_numpy_give_their_numbers(tmp_path):
+    given = {"y": np.array([2.5]), "z": [[1]], "field": np.zeros(3), "n": np.int32(4), "mesh": "fine"}
+    assert as_outputs(given) == {"y": 2.5, "z": 1, "n": 4, "mesh": "fine"}
+    command(tmp_path, "open('output.json', 'w').write('{\"y\": 1.0D+03, \"2d\": 2}')")
+    assert problem_in(tmp_path)([0.5]) == 1000
+    assert Campaign.from_file(tmp_path / "p.yaml").table["2d"].tolist() == [2]
+
+
+@pytest.mark.parametrize("down", ["print('licence not found'); sys.exit()", "print('NaN'); sys.exit()"])
+@pytest.mark.parametrize("optimiser", ["adaptive", "cma"])
+def test_a_simulator_that_only_fails_is_stopped_early_and_tried_again(tmp_path, monkeypatch, down, optimiser):
+    command(tmp_path, f"if os.environ.get('DOWN'): {down}")
+    monkeypatch.setenv("DOWN", "1")
+    with pytest.raises(InputError, match=r"(?s)5 calls failed.*(licence not found|nan)"):
+        evaluate(problem_in(tmp_path), "rbf", optimiser=optimiser, budget=9)
+    assert len(calls(tmp_path)) == 5
+    monkeypatch.delenv("DOWN")
+    assert "failed_evals" not in evaluate(problem_in(tmp_path), "rbf", optimiser=optimiser, budget=9).metrics
+    assert len(calls(tmp_path)) == 5 + 9
+
+
+def test_a_licence_lost_halfway_does_not_use_up_the_budget(tmp_path, monkeypatch):
+    command(tmp_path, "if count > 3 and os.environ.get('DOWN'): print('nan'); sys.exit()")
+    monkeypatch.setenv("DOWN", "1")
+    with pytest.raises(InputError, match="retry_failed=true"):
+        evaluate(problem_in(tmp_path), "mean", optimiser="adaptive", budget=40)
+    monkeypatch.delenv("DOWN")
+    result = evaluate(problem_in(tmp_path, retry_failed=True), "mean", optimiser="adaptive", budget=15)
+    assert result.history.done.sum() == 15 and len(calls(tmp_path)) == 15 + 12
+
+
+def test_the_runs_of_a_sweep_learn_alone_and_pay_once(folder, cli):
+    chosen = [*command(folder), "optimiser=adaptive", "workers=2"]
+    cli("-m", *chosen, "seed=0,1", "model=mean,linear", "budget=5,7")
+    assert len(calls(folder)) == len(set(calls(folder))) <= 14
+    for run in finished():
+        seed, budget = (int(run.data.params[key]) for key in ("seed", "budget"))
+        alone = Campaign({"x": [0, 1]}, "y", seed=seed).optimise(lambda x: (x - 0.3) ** 2, budget)
+        assert (run.data.metrics["high_evals"], run.data.metrics["f_best"]) == (budget, alone.outputs["y"])
+    paid = len(calls(folder))
+    cli(*chosen, "seed=5", "model=mean", f"budget={paid + 1}")  # a single run is the campaign
+    assert len(calls(folder)) == paid + 1

@@ -106,10 +106,7 @@ def test_finished_runs_are_skipped(expected, cli):
 @pytest.mark.parametrize(
     "command",
     [
-        pytest.param(
-            f"{MINE} model=linear seed=1 budget=11",
-            marks=pytest.mark.xfail(reason="format 1 named a design by the repr that a Space had then"),
-        ),
+        f"{MINE} model=linear seed=1 budget=11",
         f"{MINE} model=dt n_samples=14",
         f"{WING} model=linear budget=8",
     ],

@@ -11,6 +11,7 @@ from support import ROOT, runs
 from metaeval_hydra import Problem, evaluate, make_benchmark
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.experiments.catalogue import option, options
+from metaeval_hydra.surrogates import SupportVectors
 
 FEW = {"tune.trials": 10}
 
@@ -45,12 +46,27 @@ def test_trials_have_their_own_designs_and_a_cap(optimiser, cap):
 
 
 def test_tuning_on_accuracy_is_nested():
-    """On noise, a choice that had seen the test fold would look better than the mean."""
-    rng, settings = np.random.default_rng(0), {"tune.trials": 6}
-    result = evaluate(
-        Problem(lambda x: rng.normal(), [(0, 1)] * 3), "svr", n_samples=40, tune="r2", settings=settings
-    )
-    assert result.metrics["r2"] < 0.05 and result.metrics["tuning_evals"] == 0
+    """A trial for a fold must see none of that fold's rows: not to fit, and not to be scored on."""
+    events = []
+
+    class Watched(SupportVectors):
+        __module__ = SupportVectors.__module__  # so that trials fit it in this process
+
+        def fit(self, X, y):
+            self.rows_ = set(map(bytes, X))
+            return super().fit(X, y)
+
+        def predict(self, X):
+            events.append((self.rows_, set(map(bytes, X))))
+            return super().predict(X)
+
+    settings = {"tune.trials": 2, "model.search_space": {"C": [1.0, 9.0]}}
+    result = evaluate(Problem(bowl, [(0, 1)] * 3), Watched(), n_samples=50, tune="r2", settings=settings)
+    outer = [k for k, (fitted, tested) in enumerate(events) if (len(fitted), len(tested)) == (40, 10)][:5]
+    for start, end in zip([-1, *outer], outer, strict=False):
+        trials, held_out = events[start + 1 : end], events[end][1]
+        assert len(trials) == 10 and not any((fitted | tested) & held_out for fitted, tested in trials)
+    assert len(outer) == 5 and result.metrics["tuning_evals"] == 0
     problem = make_benchmark("rosenbrock")
     tuned, plain = (
         evaluate(problem, "svr", tune=t, settings=FEW if t == "r2" else {}) for t in ("r2", "none")

@@ -63,15 +63,19 @@ def load(data: Any, sheet: str | None) -> pd.DataFrame:
 def make_request(frame: pd.DataFrame, problem: str | Path | None, given: Mapping[str, Any]) -> Request:
     """`given` holds the arguments of `recommend`. Those that are not None replace the problem file's."""
     file = read_description(problem) if problem is not None else None
-    target = given["target"] if given["target"] is not None else file and file.target
+    target = given["target"] if given["target"] is not None else file and file.entries.get("target")
     if target is None:
         raise InputError(
             f"Name the column to optimise with target=. The table has: {', '.join(frame.columns)}."
         )
-    maximise = given["maximise"] if given["maximise"] is not None else bool(file and file.maximise)
-    limits = parse_limits(given["limits"]) if given["limits"] is not None else file.limits if file else ()
-    inputs = given["inputs"] if given["inputs"] is not None else file and file.space.names
-    described = [*(file.space.inputs if file else ()), *_bounds(given["bounds"])]
+    maximise = (
+        given["maximise"] if given["maximise"] is not None else bool(file and file.task.targets[0].maximise)
+    )
+    limits = (
+        parse_limits(given["limits"]) if given["limits"] is not None else file.task.limits if file else ()
+    )
+    inputs = given["inputs"] if given["inputs"] is not None else file and file.task.space.names
+    described = [*(file.task.space.inputs if file else ()), *_bounds(given["bounds"])]
     failed_value = given["failed_value"]
     is_waived = isinstance(failed_value, str) and failed_value.lower() == "none"
 

@@ -11,6 +11,7 @@ Which surrogate model can you trust to find the optimum of an expensive simulati
 Commands (`metaeval` is short for `python -m metaeval_hydra`)
   metaeval [key=value ...]      one run
   metaeval -m [key=a,b ...]     a sweep over every combination; running it again resumes it
+  metaeval optimise --help      find a simulator's best design within a budget of calls
   metaeval report --help        tables and figures from stored runs
   metaeval recommend --help     rank the models on a table of results, and suggest what to simulate next
   metaeval export --help        a simulator's stored calls as a table
@@ -41,7 +42,7 @@ Examples
   metaeval -m model=gp,auto benchmark='glob(*)' dims=2,8 n_samples=10N,32N seed='range(5)'
   metaeval -m benchmark=branin optimiser=sa_cma,csa_cma,adaptive model=rbf
   metaeval model=svr tune=delta_f
-  metaeval benchmark=user/command benchmark.file=beam.yaml optimiser=adaptive budget=60
+  metaeval optimise problem=beam.yaml budget=60
   metaeval experiment=paper1_quick && metaeval report experiment=paper1_quick out=reports/quick
   metaeval recommend data=results.csv target=drag out=advice"""
 

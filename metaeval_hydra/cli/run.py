@@ -80,7 +80,7 @@ def main(arguments: list[str]) -> int:
     has_plugin = any(word.startswith("hydra/") for word in request.overrides) or "Basic" not in grid.launcher
     if request.has(*_HYDRA_FLAGS) or (has_plugin and not controls.dry_run):
         return _through_hydra(request, grid)
-    return _sweep(grid, controls)
+    return _sweep(grid, controls, is_single=not grid.is_sweep and not request.has("-m", "--multirun"))
 
 
 def _through_hydra(request: Request, grid: Grid) -> int:
@@ -91,13 +91,13 @@ def _through_hydra(request: Request, grid: Grid) -> int:
     return 0
 
 
-def _sweep(grid: Grid, controls: Controls) -> int:
+def _sweep(grid: Grid, controls: Controls, is_single: bool) -> int:
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(open_pool(1 if controls.dry_run else controls.workers))
         # The workers import their libraries while we import ours, on the cores that we do not use.
         wanted = 0 if controls.dry_run else len(grid)
         pool.start(min(wanted, cores() - 1))
-        plan = make_plan(grid)
+        plan = make_plan(grid, is_single)
         pool.start(wanted)
         names = dict.fromkeys(job.experiment for job in plan.jobs.values())
         stores = {name: stack.enter_context(Store(name, create=not controls.dry_run)) for name in names}
@@ -110,7 +110,7 @@ def _sweep(grid: Grid, controls: Controls) -> int:
         for store in stores.values():
             store.close_abandoned()
         for simulator in plan.simulators.values():
-            simulator.ledger.adopt()
+            simulator.series.adopt()
         if new and not pool.slots():
             print("The Dask scheduler has no workers yet. Waiting for one.", file=sys.stderr)
         run = partial(_run, pool, stores)

@@ -37,7 +37,7 @@ def announcement(plan: Plan, new: Mapping[str, Job], controls: Controls) -> str:
     lines.append(line)
     if dear := [calls for key, calls in plan.most_calls.items() if key in new]:
         high, low = map(sum, zip(*dear, strict=True))
-        retries = max(simulator.retries for simulator in plan.simulators.values())
+        retries = max(each.simulator.retries for each in plan.simulators.values())
         line = f"At most {high:,} calls of the simulator" + (
             f" and {low:,} of its low fidelity" if low else ""
         )

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from metaeval_hydra.core.task import HIGH
 
-type State = Literal["pending", "done", "failed"]
+type State = Literal["pending", "done", "failed", "withdrawn"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,15 +15,15 @@ class Call:
     Attributes:
         inputs: the value of each input, by name.
         fidelity: "high", or the name of a cheaper one.
-        state: "pending", "done" or "failed".
+        state: "pending", "done", "failed", or "withdrawn" if it was asked for and never made.
         outputs: every output, by name.
         error: why it failed.
         number: its place among a campaign's calls, from 1.
         started: seconds since 1970.
         seconds: how long it took.
-        runs: the runs of sweeps that asked for it.
-        is_free: it came from elsewhere, and does not count towards a budget.
-        is_printed: its result is the last line that a command printed.
+        cost: in full calls. It is 0 for a result from elsewhere.
+        source: where a command left its result, "file" or "printed"; "table" for a result from elsewhere.
+        runs: the runs of sweeps that asked for it, each with its place among that run's calls.
         owner: the process that is making it, if one of ours is.
     """
 
@@ -35,7 +35,16 @@ class Call:
     number: int = 0
     started: float = field(default=0.0, repr=False)
     seconds: float = field(default=0.0, repr=False)
-    runs: tuple[str, ...] = field(default=(), repr=False)
-    is_free: bool = field(default=False, repr=False)
-    is_printed: bool = field(default=False, repr=False)
+    cost: float = field(default=1.0, repr=False)
+    source: str | None = field(default=None, repr=False)
+    runs: dict[str, int] = field(default_factory=dict, repr=False)
     owner: str | None = field(default=None, repr=False)
+
+    @property
+    def is_free(self) -> bool:
+        return self.source == "table"
+
+    @property
+    def point(self) -> tuple[Any, ...]:
+        """Equal for two calls that are the same work."""
+        return self.fidelity, *sorted(self.inputs.items())

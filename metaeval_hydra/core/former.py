@@ -54,7 +54,7 @@ _PATHS = {
     "samplers.Sobol": "problems.samplers.Sobol",
     "samplers.Uniform": "problems.samplers.Uniform",
     "samplers.WaldCentered": "problems.samplers.WaldCentered",
-    "simulators.simulator.Simulator": "simulators.simulator.Simulator",
+    "simulators.simulator.Simulator": "campaign.simulation.Simulation",
     "tuning.tuners.ByAccuracy": "experiments.tuning.tuners.ByAccuracy",
     "tuning.tuners.ByOptimum": "experiments.tuning.tuners.ByOptimum",
 }

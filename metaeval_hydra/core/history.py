@@ -12,7 +12,7 @@ lazy from moocore import is_nondominated
 from metaeval_hydra.core.call import Call
 from metaeval_hydra.core.task import Task, usable
 
-_ARRAYS = ("U", "outputs", "fidelity", "pending", "allowed", "errors")
+_ARRAYS = ("U", "outputs", "fidelity", "pending", "allowed", "free", "errors")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,7 @@ class History:
     allowed: (
         np.ndarray
     )  # False for a call that could not be asked for now. It informs, but is never the best.
+    free: np.ndarray  # results from elsewhere, which cost nothing
     errors: np.ndarray  # text where a call failed and the reason is known, and else None
 
     @classmethod
@@ -38,7 +39,14 @@ class History:
         count, everywhere = len(points), np.ones(len(points), dtype=bool)
         outputs = np.full((count, len(task.outputs)), np.nan)
         return cls(
-            task, points, outputs, np.full(count, fidelity, int), everywhere, everywhere, np.full(count, None)
+            task,
+            points,
+            outputs,
+            np.full(count, fidelity, int),
+            everywhere,
+            everywhere,
+            ~everywhere,
+            np.full(count, None),
         )
 
     def told(self, outputs: ArrayLike, errors: Mapping[int, str] | None = None) -> Self:
@@ -54,7 +62,14 @@ class History:
                 reasons[row] = (errors or {}).get(row) or f"it returned {', '.join(map(str, table[row]))}"
             table[~(is_usable & is_done[:, None])] = np.nan
         return type(self)(
-            self.task, self.U, table, self.fidelity, np.zeros_like(self.pending), self.allowed, reasons
+            self.task,
+            self.U,
+            table,
+            self.fidelity,
+            np.zeros_like(self.pending),
+            self.allowed,
+            self.free,
+            reasons,
         )
 
     @classmethod
@@ -83,7 +98,8 @@ class History:
             table[name] = [value if isinstance(value, int | float) else np.nan for value in values]
         pending, fidelity = [c.state == "pending" for c in kept], [levels[c.fidelity] for c in kept]
         history = cls.of_table(task, table, pending, fidelity)
-        return replace(history, errors=np.array([call.error for call in kept], dtype=object)), index
+        free, errors = np.array([c.is_free for c in kept], bool), np.array([c.error for c in kept], object)
+        return replace(history, free=free, errors=errors), index
 
     @classmethod
     def joined(cls, parts: Sequence[History]) -> Self:
@@ -116,6 +132,11 @@ class History:
         return replace(self, task=task, U=U, outputs=outputs, fidelity=fidelity)
 
     @property
+    def full(self) -> Self:
+        """Without the calls of cheaper fidelities."""
+        return self[self.fidelity == 0] if self.fidelity.any() else self
+
+    @property
     def done(self) -> np.ndarray:
         return ~np.isnan(self.outputs[:, 0])
 
@@ -126,7 +147,7 @@ class History:
     @property
     def cost(self) -> float:
         """In full calls, with those that failed or are pending."""
-        return float(np.bincount(self.fidelity, minlength=len(self.task.costs)) @ self.task.costs)
+        return float(np.bincount(self.fidelity[~self.free], minlength=len(self.task.costs)) @ self.task.costs)
 
     @cached_property
     def objectives(self) -> np.ndarray:
@@ -152,8 +173,7 @@ class History:
 
     def excess(self, margins: np.ndarray) -> np.ndarray:
         """How far rows of margins are past their limits, each limit measured by its spread in the full calls."""
-        seen = self.margins[self.done & (self.fidelity == 0)]
-        if not seen.size:
+        if not self.task.limits or not len(seen := self.margins[self.done & (self.fidelity == 0)]):
             return np.zeros(len(margins))
         spread = seen.std(0)
         return (np.maximum(margins, 0) / np.where(spread > 0, spread, 1)).sum(1)

@@ -100,8 +100,15 @@ class Space:
         """U from values. A value beyond its bounds lies beyond ±1."""
         return self.to_unit(self.encode(table))
 
-    def values(self, U: np.ndarray) -> dict[str, np.ndarray]:
-        return self.decode(self.from_unit(U))
+    def values(self, U: np.ndarray, clip: bool = True) -> dict[str, np.ndarray]:
+        """The nearest that each input can take. Without `clip`, one beyond its bounds stays there."""
+        values = self.decode(self.from_unit(U))
+        for each, at in self.blocks if not clip and (np.abs(U) > 1).any() else ():
+            if each.columns and not each.is_text:
+                (low, high), u = each.span, U[:, at.start]
+                beyond = low * (high / low) ** ((1 + u) / 2) if each.log else low + (high - low) * (1 + u) / 2
+                values[each.name] = np.where(np.abs(u) > 1, beyond, values[each.name])
+        return values
 
     def places(self, table: Any) -> np.ndarray:
         """The rows that have coordinates. One with a level that is no longer listed has none."""

@@ -9,6 +9,7 @@ import numpy as np
 from metaeval_hydra.core.space import Space
 
 HIGH = "high"  # the fidelity of a full call
+VALUE = "value"  # the name of an output that came as a bare number, and of a target left unnamed
 FAILURE_SIZE = 1e30  # solvers mark a failed run with values such as 1e50
 
 

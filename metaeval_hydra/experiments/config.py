@@ -9,6 +9,7 @@ from typing import Any
 from hydra.utils import instantiate
 from sklearn.base import is_classifier
 
+from metaeval_hydra.core.call import Call
 from metaeval_hydra.core.errors import CombinationError, InputError, whole
 from metaeval_hydra.experiments.catalogue import Config
 from metaeval_hydra.experiments.evaluation import Result, Setup, run
@@ -17,7 +18,7 @@ from metaeval_hydra.problems.problem import Problem
 from metaeval_hydra.problems.samplers import Sampler
 from metaeval_hydra.surrogates import Exact
 from metaeval_hydra.surrogates.validation import FOLDS
-lazy from metaeval_hydra.problems.warm_start import read_results  # pandas' readers are seldom needed
+lazy from metaeval_hydra.campaign.tables import warm_start
 
 MAX_SAMPLES = 16_384
 MAX_BUDGET = 50_000
@@ -73,11 +74,9 @@ def build_optimiser(node: Config) -> Optimiser:
     return build("optimiser", {key: value for key, value in node.items() if key != "warm_start"})
 
 
-def known_results(optimiser: Config, problem: Problem) -> Any:
-    """The rows of the table that `optimiser.warm_start` names, or None."""
-    if optimiser.get("warm_start") is None:
-        return None
-    return read_results(optimiser["warm_start"], problem)
+def known_results(optimiser: Config, problem: Problem) -> list[Call]:
+    """The rows of the table that `optimiser.warm_start` names."""
+    return [] if optimiser.get("warm_start") is None else warm_start(optimiser["warm_start"], problem.task)
 
 
 def build_tuner(node: Config, model: Config) -> Any:
@@ -110,7 +109,8 @@ class Parts:
                 f"budget={calls} is too small for a design of {size} points and a search. "
                 f"Raise it to {size + least} or more, or lower n_samples."
             )
-        self.sampler.check(size, dims)
+        if size:
+            self.sampler.check(size, dims)
         if self.tuner:
             self.tuner.check(self.setup(size, calls, seed=0))
         return size, calls
@@ -122,6 +122,8 @@ class Parts:
         return self.tuner.run(setup) if self.tuner else run(setup)
 
     def _check_together(self, budget: Any) -> None:
+        if len(self.problem.task.targets) > 1:
+            raise CombinationError("A run has one target. For a front, use: metaeval optimise problem=FILE")
         if self.sampler.needs_optimum and self.problem.x_opt is None:
             raise CombinationError("A centred sampler needs the optimum. Give x_opt, or use sampler=lhs.")
         if self.optimiser.needs_low and self.problem.low is None:
@@ -145,7 +147,7 @@ def prepared(config: Config) -> tuple[Parts, Setup]:
     )
     known = known_results(config["optimiser"], parts.problem)
     sizes = config["n_samples"], config["budget"], config["seed"]
-    return parts, parts.setup(*sizes, grows=config["grows"], known=known)
+    return parts, parts.setup(*sizes, grows=config["grows"], known=known, run=config.get("run"))
 
 
 def samples_per_input(value: Any) -> int | None:

@@ -7,8 +7,8 @@ from itertools import count
 import numpy as np
 
 from metaeval_hydra.core.errors import InputError, flag, number, whole
-from metaeval_hydra.optimisers.objective import Objective
-from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
+from metaeval_hydra.core.history import History
+from metaeval_hydra.optimisers.optimiser import Optimiser, Search, Steps, low_at_full, training_data
 from metaeval_hydra.optimisers.screen import Screen, feasible_first
 from metaeval_hydra.optimisers.strategy import Strategy, usual_population
 from metaeval_hydra.surrogates import Surrogate
@@ -49,44 +49,42 @@ class Assisted(Optimiser):
             raise InputError(f"optimiser.lambda_pre is a number of candidates: make it {kept} or more.")
         return kept, drawn
 
-    def run(self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome) -> None:
-        self._descend(objective, model, rng, outcome)
-        while self.restart and objective.remaining:
-            self._descend(objective, model, rng, outcome)
+    def steps(self, search: Search) -> Steps:
+        archive, dims, rng = search.design.full, search.task.space.dims, search.rng
+        low = low_at_full(search.design) if self.needs_low else None
+        kept, drawn = self._populations(dims)
+        while True:
+            strategy, fitted_rows = Strategy(rng.uniform(-1, 1, dims), self.sigma, kept, rng), 0
+            for generation in count():
+                if fitted_rows < len(archive):  # lines 5 and 6
+                    among = self._nearest(archive, strategy.mean)
+                    surrogate = search.fit(*training_data(archive, low, among))
+                    screen, fitted_rows = Screen(archive, among), len(archive)
+                X = strategy.sample(drawn)
+                inputs = U = search.task.space.snap(X)
+                if low is not None:
+                    inputs = np.column_stack([U, (yield History.asked(search.task, U, 1)).y])
+                scores = screen(U, _predicted(surrogate, inputs))  # line 9
+                chosen = np.argsort(strategy.repaired_fitness(X, scores), kind="stable")[:kept]
+                X, values = X[chosen], scores[chosen]
+                if generation % self.g_int == 0:  # lines 11 to 16
+                    low = None if low is None else np.append(low, inputs[chosen, -1])
+                    archive += yield History.asked(search.task, U[chosen])
+                    values = feasible_first(archive, archive.y[-kept:], archive.violation[-kept:])
+                    # Only true values may end a descent: it must report a point that it has evaluated.
+                    if strategy.has_collapsed(1e-9):
+                        break
+                if not strategy.has_collapsed(1e-9):
+                    strategy.select(X, strategy.repaired_fitness(X, values))
+            if not self.restart:
+                return
 
-    def _descend(
-        self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome
-    ) -> None:
-        kept, drawn = self._populations(objective.dims)
-        strategy = Strategy(rng.uniform(-1, 1, objective.dims), self.sigma, kept, rng)
-        fitted_rows = 0
-        for generation in count():
-            if fitted_rows < len(objective.y):  # lines 5 and 6
-                among = self._nearest(objective, strategy.mean)
-                surrogate = outcome.fit(model, *objective.training_data(model.co, among))
-                screen, fitted_rows = Screen(objective, among), len(objective.y)
-            X = strategy.sample(drawn)
-            U = objective.snap(X)
-            inputs = np.column_stack([U, objective.low(U)]) if model.co else U
-            scores = screen(U, _predicted(surrogate, inputs))  # line 9
-            chosen = np.argsort(strategy.repaired_fitness(X, scores), kind="stable")[:kept]
-            X, values = X[chosen], scores[chosen]
-            if generation % self.g_int == 0:  # lines 11 to 16
-                if model.co:
-                    objective.y_low = np.append(objective.y_low, inputs[chosen, -1])
-                values = feasible_first(objective, objective.high(U[chosen]), objective.violation[-kept:])
-                # Only true values may end a descent: it must report a point that it has evaluated.
-                if not objective.remaining or strategy.has_collapsed(1e-9):
-                    return
-            if not strategy.has_collapsed(1e-9):
-                strategy.select(X, strategy.repaired_fitness(X, values))
-
-    def _nearest(self, objective: Objective, centre: np.ndarray) -> np.ndarray:
+    def _nearest(self, archive: History, centre: np.ndarray) -> np.ndarray:
         """A mask of the archive's successful rows, or of the `max_rows` nearest of them."""
-        among = objective.succeeded
+        among = archive.done
         rows = np.flatnonzero(among)
         if self.max_rows is not None:
-            distances = ((objective.X[rows] - centre) ** 2).sum(1)
+            distances = ((archive.U[rows] - centre) ** 2).sum(1)
             among[rows[np.argsort(distances, kind="stable")[self.max_rows :]]] = False
         return among
 

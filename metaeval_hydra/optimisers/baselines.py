@@ -1,19 +1,18 @@
 """pycma's own CMA-ES and lq-CMA-ES on the true function, restarted with a doubled population."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
+from cma import CMAEvolutionStrategy
+from cma.fitness_models import SurrogatePopulation
 
 from metaeval_hydra.core.errors import number
-from metaeval_hydra.optimisers.objective import Objective
-from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
-from metaeval_hydra.optimisers.pycma import CMAEvolutionStrategy, SurrogatePopulation, quiet_options
-from metaeval_hydra.optimisers.strategy import usual_population
-from metaeval_hydra.surrogates import Surrogate
-
-type Fitness = Callable[[np.ndarray], np.ndarray]
+from metaeval_hydra.core.history import History
+from metaeval_hydra.optimisers.callback import Observe, steps_of
+from metaeval_hydra.optimisers.optimiser import Optimiser, Search, Steps
+from metaeval_hydra.optimisers.strategy import quiet_options, usual_population
 
 
 @dataclass
@@ -23,35 +22,50 @@ class PlainCMA(Optimiser):
     def __post_init__(self) -> None:
         number("optimiser.sigma", self.sigma, 1e-9, 0.6)
 
-    def run(self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome) -> None:
-        design = objective.y[objective.succeeded]
-        best, worst, scale = design.min(), design.max(), design.std() or 1.0
+    def steps(self, search: Search) -> Steps:
+        fitness, dims = _fitness(search.design), search.task.space.dims
+        for strategy in self._restarts(search):
+            while not strategy.stop():
+                X = strategy.ask()
+                told = yield search.calls(np.array(X)[:, :dims])
+                strategy.tell(X, fitness(told).tolist())
 
-        def fitness(X: np.ndarray) -> np.ndarray:
-            # pycma's tolerances are absolute, and it needs finite values.
-            values = objective.high(np.atleast_2d(X)[:, : objective.dims])
-            violation = np.minimum(objective.violation[-len(values) :], 10)
-            return (np.where(violation > 0, worst + scale * (1 + violation), values) - best) / scale
-
+    def _restarts(self, search: Search) -> Iterator[CMAEvolutionStrategy]:
         # pycma does not support one dimension, so there it gets a second that has no effect.
-        dims = max(2, objective.dims)
-        start = np.resize(objective.X[objective.best()], dims)
+        dims = max(2, search.task.space.dims)
+        start = np.resize(search.design.U[search.design.best()], dims)
         for restarts in count():
             population = usual_population(dims) * 2 ** min(restarts, 8)
-            options = {"bounds": [-1, 1], "popsize": population} | quiet_options(rng)
-            self._descend(CMAEvolutionStrategy(start, self.sigma, options), fitness)
-            start = rng.uniform(-1, 1, dims)
-
-    def _descend(self, strategy: CMAEvolutionStrategy, fitness: Fitness) -> None:
-        while not strategy.stop():
-            X = strategy.ask()
-            strategy.tell(X, fitness(np.array(X)).tolist())
+            options = {"bounds": [-1, 1], "popsize": population} | quiet_options(search.rng)
+            yield CMAEvolutionStrategy(start, self.sigma, options)
+            start = search.rng.uniform(-1, 1, dims)
 
 
 class LinearQuadraticCMA(PlainCMA):
-    def _descend(self, strategy: CMAEvolutionStrategy, fitness: Fitness) -> None:
-        screened = SurrogatePopulation(lambda x: float(fitness(np.asarray(x))[0]))
-        while not strategy.stop():
-            X = strategy.ask()
-            strategy.tell(X, screened(X))
-            strategy.inject([screened.model.xopt])
+    def steps(self, search: Search) -> Steps:
+        fitness, dims = _fitness(search.design), search.task.space.dims
+
+        def minimise(observe: Observe) -> None:
+            def value(x: np.ndarray) -> float:
+                return float(fitness(observe(search.calls(np.asarray(x)[None, :dims])))[0])
+
+            for strategy in self._restarts(search):
+                screened = SurrogatePopulation(value)
+                while not strategy.stop():
+                    X = strategy.ask()
+                    strategy.tell(X, screened(X))
+                    strategy.inject([screened.model.xopt])
+
+        return steps_of(minimise)
+
+
+def _fitness(design: History) -> Callable[[History], np.ndarray]:
+    """On the design's scale, since pycma's tolerances are absolute. It also needs finite values."""
+    values = design.y[design.done]
+    best, worst, scale = values.min(), values.max(), values.std() or 1.0
+
+    def fitness(told: History) -> np.ndarray:
+        violation = np.where(told.done, np.minimum(design.excess(told.margins), 10), 10)
+        return (np.where(violation > 0, worst + scale * (1 + violation), told.y) - best) / scale
+
+    return fitness

@@ -1,31 +1,47 @@
-"""What every optimiser provides."""
+"""What every optimiser provides, and all that it may know: the calls so far, and never the function."""
 
 import time
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 from sklearn.base import clone
 
-from metaeval_hydra.optimisers.objective import Objective
+from metaeval_hydra.core.history import History
+from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.surrogates import Surrogate
+
+type Steps = Generator[History, History]  # yields pending calls, and is sent their results
 
 
 @dataclass
-class Outcome:
-    """Filled in as the optimiser goes, since BudgetSpent may end it anywhere."""
+class Search:
+    """One run of an optimiser: what it starts from, and what it leaves besides its calls."""
 
+    design: History
+    budget: int
+    model: Surrogate  # unfitted, and not to be changed
+    seed: int
     folds: list[tuple[Surrogate, np.ndarray]] = field(default_factory=list)  # each with its training rows
-    surrogate: Surrogate | None = None  # the final one; left None, the run fits one to the archive
-    reported: list[int] = field(default_factory=list)  # rows of the archive; left empty, the best one
+    surrogate: Surrogate | None = None  # the final one; left None, the run fits one to all calls
+    reported: list[int] = field(default_factory=list)  # rows among the full calls; left empty, the best one
     fit_seconds: float = 0.0
     metrics: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def fit(self, model: Surrogate, X: np.ndarray, y: np.ndarray) -> Surrogate:
+    def __post_init__(self) -> None:
+        self.task, self.rng = self.design.task, stream("search", self.seed)
+        self.history = self.design  # every call, once the search has ended
+
+    def calls(self, U: np.ndarray, fidelity: int = 0) -> History:
+        """To yield: calls at the nearest points that are allowed."""
+        return History.asked(self.task, self.task.space.snap(U), fidelity)
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Surrogate:
         """Fit a copy of the model, and count the time."""
         started = time.perf_counter()
-        fitted = clone(model).fit(X, y)
+        fitted = clone(self.model).fit(X, y)
         self.fit_seconds += time.perf_counter() - started
         return fitted
 
@@ -33,6 +49,7 @@ class Outcome:
 class Optimiser:
     uses_model = False  # the run's model guides it
     needs_low = False  # it uses a co-surrogate
+    is_engine = False  # on a simulator it is a campaign, and cheaper calls count towards the budget
     per_fold = False  # it searches the folds' models
     iterative: ClassVar[bool] = True  # it goes on calling the true function, so it has a convergence curve
 
@@ -51,9 +68,57 @@ class Optimiser:
         return 20
 
     def most_low_calls(self, dims: int, n_samples: int, budget: int, low_cost: float) -> int:
-        """The budget does not cap the low fidelity, so a simulator's user is told this before a run."""
+        """Calls of the low fidelity that the budget does not count. A simulator's user is told before a run."""
         return 0
 
-    def run(self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome) -> None:
-        """Go on from the design in `objective`'s archive. `model` is unfitted, and is not changed."""
+    def steps(self, search: Search) -> Steps:
+        """Go on from `search.design`. Once the budget is spent, the generator is not resumed."""
         raise NotImplementedError
+
+
+class Stepwise:
+    """An optimiser's steps, asked and told. The last batch is cut to fit the budget of full calls."""
+
+    def __init__(self, optimiser: Optimiser, search: Search) -> None:
+        self._steps, self._told = optimiser.steps(search), [search.design]
+        self._remaining = search.budget - int((~search.design.full.free).sum())
+        self._is_waiting = False
+
+    def ask(self, count: int) -> list[History]:
+        """One batch, whatever the `count`, since the next depends on its results."""
+        if self._is_waiting or self._remaining <= 0:
+            return []
+        try:
+            asked = self._steps.send(self._told[-1]) if len(self._told) > 1 else next(self._steps)
+        except StopIteration:
+            return []
+        spent = np.cumsum(asked.fidelity == 0)
+        if spent[-1] > self._remaining:
+            asked = asked[spent <= self._remaining]
+        self._remaining, self._is_waiting = self._remaining - spent[-1], True
+        return [asked]
+
+    def tell(self, told: History) -> None:
+        self._told.append(told)
+        self._is_waiting = False
+
+    def close(self) -> History:
+        """Every call, the design's first."""
+        self._steps.close()
+        return History.joined(self._told)
+
+
+def low_at_full(history: History) -> np.ndarray:
+    """The low fidelity's value at each full call's point, or NaN."""
+    low = history[history.fidelity == 1]
+    values = dict(zip(map(bytes, low.U), low.y.tolist(), strict=True))
+    return np.array([values.get(bytes(u), np.nan) for u in history.full.U])
+
+
+def training_data(
+    full: History, low: np.ndarray | None = None, among: np.ndarray | bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """X and y of the full calls that are done, `among` a mask. For a co-surrogate, X ends in `low`."""
+    X = full.U if low is None else np.column_stack([full.U, low])
+    rows = among & full.done & ~np.isnan(X[:, -1])
+    return X[rows], full.y[rows]

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metaeval_hydra.core.errors import flag, number, one_of, whole
-from metaeval_hydra.optimisers.objective import Objective
-from metaeval_hydra.optimisers.optimiser import Optimiser, Outcome
+from metaeval_hydra.optimisers.optimiser import Optimiser, Search, Steps, training_data
 from metaeval_hydra.optimisers.screen import Screen
 from metaeval_hydra.optimisers.strategy import Strategy
 from metaeval_hydra.surrogates import Surrogate
@@ -55,25 +54,26 @@ class SurrogateSearch(Optimiser):
     def least_calls(self) -> int:
         return FOLDS if self.per_fold else 1
 
-    def run(self, objective: Objective, model: Surrogate, rng: np.random.Generator, outcome: Outcome) -> None:
-        X, y = objective.training_data(co=False)
-        outcome.surrogate = outcome.fit(model, X, y)
-        screen, fitted_rows = Screen(objective), np.flatnonzero(objective.succeeded)
+    def steps(self, search: Search) -> Steps:
+        design, space = search.design, search.task.space
+        X, y = training_data(design)
+        search.surrogate = search.fit(X, y)
+        screen, fitted_rows = Screen(design), np.flatnonzero(design.done)
         results = []
-        for surrogate, rows in outcome.folds or [(outcome.surrogate, np.arange(len(y)))]:
+        for surrogate, rows in search.folds or [(search.surrogate, np.arange(len(y)))]:
 
             def score(U: np.ndarray, surrogate: Surrogate = surrogate) -> np.ndarray:
-                points = objective.snap(U)
+                points = space.snap(U)
                 return screen(points, surrogate.predict(points))
 
-            best = objective.X[objective.best(fitted_rows[rows])]
-            start = best if self.start == "best" else rng.uniform(-1, 1, objective.dims)
-            results.append(self.minimise(score, start, float(y.std()), rng))
-        outcome.metrics["feasible_share"] = float(np.mean([found.feasible_share for found in results]))
+            best = design.U[design.best(fitted_rows[rows])]
+            start = best if self.start == "best" else search.rng.uniform(-1, 1, space.dims)
+            results.append(self.minimise(score, start, float(y.std()), search.rng))
+        search.metrics["feasible_share"] = float(np.mean([found.feasible_share for found in results]))
         if all(found.is_flat for found in results):
-            outcome.notes.append("The model is flat wherever the search looked, so x_best is only its start.")
-        outcome.reported = list(range(len(objective.y), len(objective.y) + len(results)))
-        objective.high(np.array([found.x for found in results]))
+            search.notes.append("The model is flat wherever the search looked, so x_best is only its start.")
+        search.reported = list(range(len(design), len(design) + len(results)))
+        yield search.calls(np.array([found.x for found in results]))
 
     def minimise(
         self,

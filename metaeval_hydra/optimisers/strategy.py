@@ -1,8 +1,14 @@
 """pycma's CMA-ES, asked and told a whole population at a time, on [-1, 1]^d."""
 
-import numpy as np
+from typing import Any
 
-from metaeval_hydra.optimisers.pycma import CMAEvolutionStrategy, quiet_options
+import numpy as np
+from cma import CMAEvolutionStrategy
+
+
+def quiet_options(rng: np.random.Generator) -> dict[str, Any]:
+    """Keep pycma from reseeding NumPy, printing, and reading or writing files."""
+    return {"seed": np.nan, "randn": lambda *shape: rng.standard_normal(shape), "verbose": -10, "verb_log": 0}
 
 
 def usual_population(dims: int) -> int:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from metaeval_hydra.core.errors import CombinationError, InputError, flag, number, one_of, whole
+from metaeval_hydra.core.history import History
 from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.core.space import MAX_DIMS, from_unit
 from metaeval_hydra.problems import formulas, transforms
-from metaeval_hydra.problems.problem import Fidelity, Observations, Problem
+from metaeval_hydra.problems.problem import Problem
 
 DEFAULT_DIMS = 2
 
@@ -20,11 +21,14 @@ class Benchmark(Problem):
 
     recipe: dict[str, Any]
 
-    def _values(self, X: np.ndarray, fidelity: Fidelity) -> np.ndarray:
+    def _values(self, X: np.ndarray, fidelity: int) -> np.ndarray:
         return self.functions[fidelity](X)
 
-    def observe(self, X: np.ndarray, fidelity: Fidelity = "high") -> Observations:
-        return Observations(self._values(X, fidelity), np.empty((len(X), 0)), {})
+    def observe(self, asked: History) -> History:
+        X, values = self.from_unit(asked.U), np.empty(len(asked))
+        for fidelity in set(asked.fidelity.tolist()):
+            values[asked.fidelity == fidelity] = self._values(X[asked.fidelity == fidelity], fidelity)
+        return asked.told(values)
 
     def regret(self, y: np.ndarray) -> np.ndarray:
         return np.maximum(super().regret(y), 0)  # rounding can put a value just below the optimum

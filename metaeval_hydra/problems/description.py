@@ -4,18 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
-from metaeval_hydra.core.errors import InputError, flag, one_of
-from metaeval_hydra.core.parsing import parse_limits, parse_space
-from metaeval_hydra.core.space import Space
-from metaeval_hydra.core.task import Limit
+from metaeval_hydra.core.errors import InputError, one_of
+from metaeval_hydra.core.parsing import parse_task
+from metaeval_hydra.core.task import VALUE, Task
+from metaeval_hydra.tables import read_yaml
 
 KEYS = (
     *("inputs", "target", "maximise", "limits", "rules"),
-    *("function", "command", "low", "depends", "timeout", "retries", "parallel"),
+    *("function", "command", "low", "depends", "unwatched", "timeout", "retries", "parallel"),
     *("x_opt", "f_opt", "f_range"),
 )
 
@@ -23,31 +19,48 @@ KEYS = (
 @dataclass(frozen=True)
 class Description:
     path: Path
-    space: Space
-    target: str | None
-    maximise: bool
-    limits: tuple[Limit, ...]
+    task: Task
     entries: dict[str, Any]  # the whole file, for the keys that only a simulator reads
+    low: dict[str, dict[str, Any]]  # the entry of each cheaper fidelity, by name
+
+    @property
+    def storage(self) -> Path:
+        """The folder of its calls."""
+        return self.path.with_suffix(".calls")
 
 
 def read_description(file: str | Path) -> Description:
-    path = Path(file).resolve()
-    try:
-        # OmegaConf reads 1e-3 as a number and refuses a repeated key; plain YAML does neither.
-        entries: Any = OmegaConf.to_container(OmegaConf.load(path))
-    except OSError as error:
-        raise InputError(f"Cannot read the problem file {file}: {error.strerror or error}.") from None
-    except (yaml.YAMLError, OmegaConfBaseException, UnicodeDecodeError) as error:
-        raise InputError(f"{file} is not valid YAML in UTF-8: {' '.join(str(error).split())}") from None
+    path = Path(file).expanduser().resolve()
+    entries = read_yaml(path)
     if not isinstance(entries, dict) or not isinstance(entries.get("inputs"), dict) or not entries["inputs"]:
         raise InputError(f"{file} needs `inputs`, such as: inputs: {{height: [0.1, 0.5]}}")
     for key in entries:
         one_of(f"key in {path.name}:", key, KEYS)
-    return Description(
-        path,
-        parse_space(entries["inputs"], entries.get("rules")),
-        None if entries.get("target") is None else str(entries["target"]),
-        flag("maximise", entries.get("maximise", False)),
-        parse_limits(entries.get("limits") or {}),
-        entries,
+    low = _low(entries)
+    task = parse_task(
+        entries["inputs"],
+        VALUE if entries.get("target") is None else entries["target"],
+        entries.get("maximise", False),
+        entries.get("limits"),
+        entries.get("rules"),
+        {name: entry.get("cost", 0.01) for name, entry in low.items()},
     )
+    return Description(path, task, entries, low)
+
+
+def _low(entries: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """From one entry, which needs no name, or from a list."""
+    given, found = entries.get("low") or [], {}
+    for entry in given if isinstance(given, list) else [given]:
+        if not isinstance(entry, dict):
+            raise InputError("Write a cheaper fidelity as `low: {command: [...], cost: 0.05}`.")
+        for key in entry:
+            one_of("setting of low:", key, ("name", "function", "command", "cost"))
+        if "cost" not in entry and not ("function" in entry and "function" in entries):
+            raise InputError(
+                "A cheaper fidelity needs its `cost`, as a share of one full call, such as 0.05."
+            )
+        if (name := str(entry.get("name", "low"))) in found:
+            raise InputError("Give each cheaper fidelity a `name` of its own, such as name: coarse.")
+        found[name] = entry
+    return found

@@ -1,39 +1,34 @@
 """A function on a box, with whatever is known about its optimum."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metaeval_hydra.core.errors import InputError, number
-from metaeval_hydra.core.inputs import Input
-from metaeval_hydra.core.space import MAX_DIMS, Space, from_unit, to_unit
-from metaeval_hydra.core.task import Limit, usable
-
-type Fidelity = Literal["high", "low"]
-
-
-@dataclass
-class Observations:
-    """Results of calls. A failed call has the value NaN, and its reason in `errors` under its row."""
-
-    values: np.ndarray
-    margins: np.ndarray  # (calls, limits); a limit is met where its margin is at most 0
-    errors: dict[int, str]
+from metaeval_hydra.core.errors import InputError, flag, number
+from metaeval_hydra.core.history import History
+from metaeval_hydra.core.space import MAX_DIMS, Space
+from metaeval_hydra.core.task import Target, Task
 
 
 class Problem:
-    """Minimise `f` within `bounds`.
+    """A function to optimise, for `evaluate`.
 
-    `f` and the cheaper `low` take one point, a 1-D array in the user's units, and return a float.
-    `x_opt` is one optimum or several rows of them; NaN marks a coordinate that is free on an optimal face.
-    Δf is divided by `f_range`.
+    Args:
+        f: takes one point, a 1-D array in your units, and returns a number.
+        bounds: a (low, high) pair for each input.
+        low: a cheaper version of `f`.
+        low_cost: what a call of `low` costs, as a share of a call of `f`.
+        x_opt: the optimum, or several rows of them, for Δx. NaN marks a coordinate that is free there.
+        f_opt: the value at the optimum, for Δf.
+        f_range: Δf is divided by it.
+        maximise: whether higher is better.
+
+    Example:
+        problem = Problem(lambda x: (x[0] - 0.3) ** 2, bounds=[(0, 1)], f_opt=0)
     """
 
-    target = "f"
-    limits: tuple[Limit, ...] = ()
     is_expensive = False  # a simulator command: calls are made only within a budget that the user gave
 
     def __init__(
@@ -50,74 +45,48 @@ class Problem:
     ) -> None:
         if not callable(f) or not (low is None or callable(low)):
             raise InputError("f and low must be functions that take one point and return a number.")
-        self.functions = {"high": f} if low is None else {"high": f, "low": low}
-        self.bounds = _checked_bounds(bounds)
-        self.low_cost = number("low_cost", low_cost, 0, 1)
+        self.functions = [f] if low is None else [f, low]  # by fidelity
+        costs = frozendict({} if low is None else {"low": number("low_cost", low_cost, 0, 1)})
+        target = Target("f", flag("maximise", maximise))
+        self._describe(Task(Space.box(_checked_bounds(bounds)), (target,), low=costs), x_opt, f_opt, f_range)
+
+    def _describe(self, task: Task, x_opt: ArrayLike | None, f_opt: float | None, f_range: float) -> None:
+        self.task, self.space, self.bounds, self.dims = task, task.space, task.space.bounds, task.space.dims
+        self.maximise, self.sign = task.targets[0].maximise, task.targets[0].sign
+        self.low_cost = next(iter(task.low.values()), 0.0)
+        self.to_unit, self.from_unit = task.space.to_unit, task.space.from_unit
         self.x_opt = None if x_opt is None else self._checked_optimum(x_opt)
         self.f_opt = None if f_opt is None else number("f_opt", f_opt)
         self.f_range = number("f_range", f_range, 1e-300)
-        self.maximise = maximise
-
-    @property
-    def dims(self) -> int:
-        return len(self.bounds)
-
-    @property
-    def space(self) -> Space:
-        return Space(
-            tuple(Input(f"x{k + 1}", low, high) for k, (low, high) in enumerate(self.bounds.tolist()))
-        )
-
-    @property
-    def sign(self) -> float:
-        """What turns the problem's values into values to minimise, and back."""
-        return -1.0 if self.maximise else 1.0
 
     def __call__(self, X: ArrayLike) -> Any:
         """The values at the rows of X, or a float for one point."""
-        return self._call(X, "high")
+        return self._call(X, 0)
 
     @property
     def low(self) -> Callable[[ArrayLike], Any] | None:
         """The low fidelity, called like the problem itself, or None."""
-        return (lambda X: self._call(X, "low")) if "low" in self.functions else None
+        return (lambda X: self._call(X, 1)) if self.task.low else None
 
-    def _call(self, X: ArrayLike, fidelity: Fidelity) -> Any:
+    def _call(self, X: ArrayLike, fidelity: int) -> Any:
         points = np.asarray(X, dtype=float)
         if points.ndim not in (1, 2) or points.shape[-1] != self.dims:
             raise InputError(f"Expected points with {self.dims} inputs, but got the shape {points.shape}.")
         values = self._values(np.atleast_2d(points), fidelity)
         return values if points.ndim == 2 else float(values[0])
 
-    def _values(self, X: np.ndarray, fidelity: Fidelity) -> np.ndarray:
-        return np.array([np.asarray(self.functions[fidelity](x.copy()), dtype=float).item() for x in X])
+    def _values(self, X: np.ndarray, fidelity: int) -> np.ndarray:
+        return np.array([_one_number(self.functions[fidelity](x.copy())) for x in X])
 
-    def observe(self, X: np.ndarray, fidelity: Fidelity = "high") -> Observations:
-        """Call the function at each row, and survive the calls that fail."""
-        values, errors = np.full(len(X), np.nan), {}
-        for row, x in enumerate(X):
+    def observe(self, asked: History) -> History:
+        """Make the calls, and survive those that fail."""
+        values, errors = np.full(len(asked), np.nan), {}
+        for row, (x, fidelity) in enumerate(zip(self.from_unit(asked.U), asked.fidelity, strict=True)):
             try:
                 values[row] = self._call(x, fidelity)
             except Exception as error:
                 errors[row] = f"{type(error).__name__}: {error}"
-        for row in np.flatnonzero(~usable(values)).tolist():
-            errors.setdefault(row, f"returned {values[row]}")
-            values[row] = np.nan
-        return Observations(values, np.empty((len(X), 0)), errors)
-
-    def to_unit(self, X: ArrayLike) -> np.ndarray:
-        return to_unit(X, self.bounds)
-
-    def from_unit(self, U: np.ndarray) -> np.ndarray:
-        return from_unit(U, self.bounds)
-
-    def snap(self, U: np.ndarray) -> np.ndarray:
-        """The nearest points, in [-1, 1] coordinates, at which the function can be called."""
-        return np.clip(U, -1.0, 1.0)
-
-    def called_at(self, U: np.ndarray) -> np.ndarray:
-        """Snapped points in the problem's units, exactly as the function gets them."""
-        return self.from_unit(U)
+        return asked.told(values, errors)
 
     def regret(self, y: Any) -> np.ndarray:
         """How far values to minimise lie above the known optimum."""
@@ -136,6 +105,16 @@ class Problem:
         """A design like U that keeps the points of an earlier one, if their results are stored."""
         return U
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Format 1 held the bounds and the functions by name, and no task."""
+        if "task" in state:
+            self.__dict__.update(state)
+            return
+        settings = {
+            key: state[key] for key in ("bounds", "low_cost", "x_opt", "f_opt", "f_range", "maximise")
+        }
+        Problem.__init__(self, state["functions"]["high"], low=state["functions"].get("low"), **settings)
+
     def _checked_optimum(self, x_opt: ArrayLike) -> np.ndarray:
         optima = np.array(x_opt, dtype=float)
         if optima.ndim not in (1, 2) or optima.shape[-1] != self.dims:
@@ -145,9 +124,10 @@ class Problem:
         return optima
 
 
-def margins(limits: Any, outputs: Any, rows: int) -> np.ndarray:
-    columns = [limit.margin(np.asarray(outputs[limit.output], dtype=float)) for limit in limits]
-    return np.column_stack(columns) if columns else np.empty((rows, 0))
+def _one_number(result: Any) -> float:
+    if isinstance(result, bool | np.bool_):  # such as `converged and value`
+        raise TypeError(f"it returned {result}, and not a number")
+    return np.asarray(result, dtype=float).item()
 
 
 def _checked_bounds(bounds: ArrayLike) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
@@ -13,6 +14,10 @@ from metaeval_hydra.core.errors import CombinationError, number
 
 class Sampler:
     needs_optimum = False
+    stream: ClassVar[str]  # names its random numbers, and a simulator's stored designs, so it never changes
+
+    def __init_subclass__(cls, stream: str | None = None) -> None:
+        cls.stream = stream or cls.__name__
 
     def draw(
         self, n: int, dims: int, rng: np.random.Generator, centre: np.ndarray | None = None
@@ -27,29 +32,29 @@ class Sampler:
         """Refuse a size that this design cannot have."""
 
 
-class Uniform(Sampler):
+class Uniform(Sampler, stream="Uniform"):
     def _cube(self, n: int, dims: int, rng: np.random.Generator) -> np.ndarray:
         return rng.random((n, dims))
 
 
-class LatinHypercube(Sampler):
+class LatinHypercube(Sampler, stream="LatinHypercube"):
     def _cube(self, n: int, dims: int, rng: np.random.Generator) -> np.ndarray:
         return qmc.LatinHypercube(dims, rng=rng).random(n)
 
 
-class Sobol(Sampler):
+class Sobol(Sampler, stream="Sobol"):
     """The first n points of a scrambled sequence, which is balanced where n is a power of 2."""
 
     def _cube(self, n: int, dims: int, rng: np.random.Generator) -> np.ndarray:
         return qmc.Sobol(dims, rng=rng).random_base2(math.ceil(math.log2(n)))[:n]
 
 
-class Halton(Sampler):
+class Halton(Sampler, stream="Halton"):
     def _cube(self, n: int, dims: int, rng: np.random.Generator) -> np.ndarray:
         return qmc.Halton(dims, rng=rng).random(n)
 
 
-class Hammersley(Halton):
+class Hammersley(Halton, stream="Hammersley"):
     """An even grid in the first input, and scrambled Halton points in the others."""
 
     def _cube(self, n: int, dims: int, rng: np.random.Generator) -> np.ndarray:
@@ -57,7 +62,7 @@ class Hammersley(Halton):
         return grid if dims == 1 else np.hstack([grid, super()._cube(n, dims - 1, rng)])
 
 
-class Maximin(LatinHypercube):
+class Maximin(LatinHypercube, stream="Maximin"):
     """A Latin hypercube whose closest pair is parted, again and again, by swapping one coordinate."""
 
     def _cube(self, n: int, dims: int, rng: np.random.Generator) -> np.ndarray:
@@ -81,7 +86,7 @@ class Maximin(LatinHypercube):
         return X
 
 
-class Orthogonal(Sampler):
+class Orthogonal(Sampler, stream="Orthogonal"):
     """A Latin hypercube on an orthogonal array of strength 2."""
 
     def _cube(self, n: int, dims: int, rng: np.random.Generator) -> np.ndarray:
@@ -100,7 +105,7 @@ class Orthogonal(Sampler):
 
 
 @dataclass
-class Normal(Sampler):
+class Normal(Sampler, stream="Normal"):
     spread: float = 0.25
 
     def __post_init__(self) -> None:
@@ -116,11 +121,11 @@ class Normal(Sampler):
         return rng.standard_normal(size)
 
 
-class NormalCentered(Normal):
+class NormalCentered(Normal, stream="NormalCentered"):
     needs_optimum = True
 
 
-class WaldCentered(NormalCentered):
+class WaldCentered(NormalCentered, stream="WaldCentered"):
     """Steps of ±Wald(μ = 1, λ = 10) from the optimum, so that few points lie close to it."""
 
     def _steps(self, size: int, rng: np.random.Generator) -> np.ndarray:

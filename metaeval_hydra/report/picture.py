@@ -26,7 +26,7 @@ class Scene:
     optimum: np.ndarray  # the one nearest to `found`
 
     def predicted(self, X: np.ndarray) -> np.ndarray:
-        low = self.problem.observe(X, "low").values[:, None] if self.model.co else np.empty((len(X), 0))
+        low = self.problem.low(X)[:, None] if self.model.co and self.problem.low else np.empty((len(X), 0))
         return self.model.predict(np.hstack([X, low]))
 
 
@@ -53,7 +53,7 @@ def _scene(runs: Runs, run_id: str) -> Scene:
     if setup.optimiser.iterative:
         samples = runs.archive(run_id)[result["inputs"]].to_numpy()
     else:
-        samples = problem.from_unit(designed(setup).X)
+        samples = problem.from_unit(designed(setup).U)
     optima = np.atleast_2d(np.asarray(problem.x_opt))
     optima = np.where(np.isnan(optima), found, optima)
     nearest = optima[np.linalg.norm(problem.to_unit(optima) - problem.to_unit(found), axis=1).argmin()]

@@ -47,7 +47,7 @@ def load(store: Store, planned: Mapping[str, Mapping[str, Any]]) -> Runs:
     for run in store.runs():
         key = run.tags.get(KEY)
         is_better = key not in latest or (run.status == "FINISHED" and latest[key].status != "FINISHED")
-        if key and run.status in ("FINISHED", "FAILED") and is_better:
+        if key and "benchmark" in run.params and run.status in ("FINISHED", "FAILED") and is_better:
             latest[key] = run
     rows = [_row(run) | {"in_preset": key in planned} for key, run in latest.items()]
     absent = [

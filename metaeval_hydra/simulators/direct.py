@@ -1,5 +1,6 @@
 """A user's function, called directly and with no record, for the exact model."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from metaeval_hydra.core.parsing import parse_input
 from metaeval_hydra.core.space import Space
+from metaeval_hydra.core.task import VALUE
 from metaeval_hydra.problems.problem import Problem
-from metaeval_hydra.simulators.calls import VALUE, Function
+from metaeval_hydra.simulators.functions import Function
 
 
 class Direct(Problem):
@@ -21,11 +23,14 @@ class Direct(Problem):
         function = Function(Path(file), name, source)
         space = Space(tuple(parse_input(str(key), entry) for key, entry in inputs.items()))
 
-        def f(x: np.ndarray) -> float:
+        def f(x: np.ndarray) -> Any:
             outputs = function(space.point(x))
-            return outputs[target if target in outputs else VALUE]
+            return (
+                outputs[target] if target in outputs else outputs[VALUE if target != VALUE else min(outputs)]
+            )
 
         super().__init__(f, space.bounds, maximise=maximise)
+        self._describe(replace(self.task, space=space), None, None, 1.0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Direct, self._arguments

@@ -1,171 +1,122 @@
-"""`benchmark=user/function` and `benchmark=user/command`."""
+"""A problem file's function or command, at each fidelity, ready to be called."""
 
-import json
+import shutil
+import sys
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy.spatial.distance import cdist
-
-from metaeval_hydra.core.errors import CombinationError, InputError, flag, number, one_of, whole
-from metaeval_hydra.core.space import Space
-from metaeval_hydra.core.task import usable
-from metaeval_hydra.problems.description import Description, read_description
-from metaeval_hydra.problems.problem import Fidelity, Observations, Problem, margins
-from metaeval_hydra.simulators import calls, usercode
-from metaeval_hydra.simulators.direct import Direct
-from metaeval_hydra.simulators.ledger import Call, Ledger
-from metaeval_hydra.simulators.programs import read_programs
+from metaeval_hydra.core.call import Call
+from metaeval_hydra.core.errors import InputError, number, whole
+from metaeval_hydra.core.task import HIGH
+from metaeval_hydra.problems.description import Description
+from metaeval_hydra.simulators import commands, usercode
+from metaeval_hydra.simulators.commands import Command, tail
+from metaeval_hydra.simulators.functions import Function
 from metaeval_hydra.simulators.workers import WorkerLost, WorkerPool
 
+KINDS = ("command", "function")
+MAX_PARALLEL = 256
 
-class Simulator(Problem):
-    """`changed` and `retry_failed` say what to do with stored calls; see conf/benchmark/user."""
 
-    def __init__(
-        self, file: Any, kind: str, dims: int | None = None, changed: str = "stop", retry_failed: bool = False
-    ) -> None:
-        if file is None:
-            raise InputError("Name the file that describes your problem, such as benchmark.file=beam.yaml.")
-        one_of("benchmark.changed", changed, ("stop", "reuse", "anew"))
-        self.description = description = read_description(str(file))
-        self.programs, entries = read_programs(description, kind), description.entries
-        if not description.space.columns:
-            raise InputError("Every input is constant, so there is nothing to optimise. Widen a range.")
-        programs: dict[str, Any] = self.programs.by_fidelity
-        super().__init__(
-            programs["high"],
-            description.space.bounds,
-            programs.get("low"),
-            self.programs.low_cost,
-            _optimum(description),
-            entries.get("f_opt"),
-            f_range=entries.get("f_range", 1.0),
-            maximise=description.maximise,
-        )
-        if dims not in (None, self.dims):
-            raise CombinationError(
-                f"{description.path.name} has {self.dims} dimensions, not {dims}. Leave dims out."
-            )
-        self.target, self.limits = description.target or calls.VALUE, description.limits
-        self.is_expensive = kind == "command"
+class Simulator:
+    """`kind` chooses between a file's `command` and its `function`. By default it is the first that it has."""
+
+    def __init__(self, description: Description, kind: str | None = None) -> None:
+        entries, self.description, self.home = description.entries, description, description.path.parent
+        self.kind = kind = kind or next((each for each in KINDS if each in entries), KINDS[0])
+        # As the user wrote them: a kind and its entry, by fidelity.
+        self.written = {HIGH: _written(entries, [kind], description.path.name)}
+        self.written |= {
+            name: _written(entry, [kind, *KINDS], "`low`") for name, entry in description.low.items()
+        }
+        self.programs = {fidelity: _program(*pair, self.home) for fidelity, pair in self.written.items()}
         self.timeout = (
             None if entries.get("timeout") is None else number("timeout", entries["timeout"], 0.001, 1e8)
         )
         self.retries = whole("retries", entries.get("retries", 0), 0, 100)
-        self.parallel = whole("parallel", entries.get("parallel", 1), 1, 256)
-        self.retry_failed = flag("benchmark.retry_failed", retry_failed)
-        self.ledger = Ledger(description.path, self.programs.version, changed)
-        self._workers = WorkerPool(calls.__name__, one_thread=False)
+        self.parallel = whole("parallel", entries.get("parallel", 1), 1, MAX_PARALLEL)
+        self._workers = WorkerPool(commands.__name__, one_thread=False)
 
     @property
-    def space(self) -> Space:
-        return self.description.space
+    def files(self) -> list[Path]:
+        """Those that a function or a word of a command names."""
+        paths = (
+            path
+            for program in self.programs.values()
+            for path in ([program.file] if isinstance(program, Function) else map(Path, program.words))
+        )
+        return [path for path in paths if path.is_absolute() and path.is_file()]
 
     @property
-    def fingerprint(self) -> str:
-        """A hash of all that decides a run's results. How patiently calls are made does not."""
-        entries = {
-            k: v for k, v in self.description.entries.items() if k not in ("timeout", "retries", "parallel")
+    def sources(self) -> usercode.Sources:
+        """Its Python files, with the modules that they import from beside them."""
+        scripts = [file for file in self.files if file.suffix == ".py"]
+        return {
+            name: text
+            for file in scripts
+            for name, text in usercode.script_sources(file, file.parent).items()
         }
-        return usercode.digest({"file": json.dumps(entries).encode(), "code": self.programs.version.encode()})
 
-    def snap(self, U: np.ndarray) -> np.ndarray:
-        discrete = [each.integer or bool(each.levels) for each in self.space.inputs for _ in each.columns]
-        inside = super().snap(U)
-        return np.where(discrete, self.to_unit(self.called_at(inside)), inside) if any(discrete) else inside
+    def make(self, call: Call) -> Call:
+        """One attempt at a pending call. Any thread may ask."""
+        program = self.programs[call.fidelity]
+        if isinstance(program, Function):
+            return self._ended(call, program)
+        with tempfile.TemporaryDirectory(prefix="metaeval-", ignore_cleanup_errors=True) as name:
+            folder = Path(name)
+            call = self._ended(call, program, folder)
+            source = "file" if (folder / commands.OUTPUT).exists() else "printed"
+            printed = [tail(folder / log) for log in (commands.PRINTED, commands.ERRORS)]
+            return replace(call, source=source, error="\n".join(filter(None, [call.error, *printed])) or None)
 
-    def called_at(self, U: np.ndarray) -> np.ndarray:
-        return self.space.encode(self.space.decode(self.from_unit(U)))
-
-    def _values(self, X: np.ndarray, fidelity: Fidelity) -> np.ndarray:
-        return self.observe(X, fidelity).values
-
-    def observe(self, X: np.ndarray, fidelity: Fidelity = "high") -> Observations:
-        # Where nothing has ever worked, the set-up was at fault and not the points.
-        retry = self.retry_failed or not self.ledger.has_results(fidelity)
-        limits = self.limits if fidelity == "high" else ()
-        names = [self.target, *(limit.output for limit in limits)]
-
-        def look_up(x: np.ndarray) -> tuple[np.ndarray, str | None]:
-            inputs = self.space.point(x)
-            call = self.ledger.once(fidelity, inputs, lambda: self._make(inputs, fidelity), retry)
-            return _picked(call, names)
-
-        threads = ThreadPoolExecutor(self.parallel)
+    def _ended(self, call: Call, program: Function | Command, *folder: Path) -> Call:
         try:
-            found = list(threads.map(look_up, X))
-        except KeyboardInterrupt:
-            self._workers.close()
-            raise
-        finally:
-            threads.shutdown(cancel_futures=True)  # calls under way are finished and stored
-        table = np.array([row for row, _ in found]).reshape(len(X), len(names))
-        errors = {row: error for row, (_, error) in enumerate(found) if error}
-        return Observations(
-            table[:, 0], margins(limits, dict(zip(names, table.T, strict=True)), len(X)), errors
-        )
+            outputs = self._workers.call(program, call.inputs, *folder, time_limit=self.timeout)
+        except (RuntimeError, WorkerLost) as failure:
+            return replace(call, state="failed", error=str(failure).removeprefix("RuntimeError: "))
+        return replace(call, state="done", outputs=outputs)
 
-    def _make(self, inputs: dict[str, Any], fidelity: Fidelity) -> Call:
-        started, program = time.time(), self.programs.by_fidelity[fidelity]
-        for _ in range(1 + self.retries):
-            with tempfile.TemporaryDirectory(prefix="metaeval-", ignore_cleanup_errors=True) as name:
-                folder = Path(name)
-                try:
-                    outputs, error = (
-                        self._workers.call(program, inputs, folder, time_limit=self.timeout),
-                        None,
-                    )
-                    break
-                except (RuntimeError, WorkerLost) as failure:
-                    printed = [calls.tail(folder / log) for log in (calls.LOG, f"{calls.LOG}.err")]
-                    reason = str(failure).removeprefix("RuntimeError: ")
-                    outputs, error = None, "\n".join(filter(None, [reason, *printed]))
-        return {"outputs": outputs, "error": error, "started": started, "seconds": time.time() - started}
-
-    def unrecorded(self) -> Problem:
-        program, inputs = self.programs.by_fidelity["high"], self.description.entries["inputs"]
-        assert isinstance(program, calls.Function)
-        return Direct(str(program.file), program.name, program.source, inputs, self.target, self.maximise)
-
-    def continued_design(self, name: str, U: np.ndarray) -> np.ndarray:
-        name = f"{name}-{usercode.digest({'': repr(self.space).encode()})}"
-        self.ledger.adopt()
-        with self.ledger.lock("designs"):
-            points = np.array(max(self.ledger.designs(name), key=len, default=U))[: len(U)]
-            gaps = cdist(U, points).min(1)
-            while len(points) < len(U):  # add the new points that lie furthest from the old
-                points = np.vstack([points, U[gaps.argmax()]])
-                gaps = np.minimum(gaps, cdist(U, points[-1:])[:, 0])
-            self.ledger.add_design(name, points.tolist())
-        return points
+    def close(self) -> None:
+        """End the calls that are running, with all their children. They have not failed, and stay pending."""
+        self._workers.close()
+        self._workers = WorkerPool(commands.__name__, one_thread=False)
 
 
-def _picked(call: Call, names: list[str]) -> tuple[np.ndarray, str | None]:
-    """The named outputs, or NaN and the reason."""
-    outputs, failed = call["outputs"], np.full(len(names), np.nan)
-    if not outputs:
-        return failed, call["error"] or "it gave no number"
-    if list(outputs) == [calls.VALUE] or (len(outputs) == 1 and names == [calls.VALUE]):
-        outputs = {names[0]: next(iter(outputs.values()))}
-    if missing := [name for name in names if name not in outputs]:
+def _written(entries: dict[str, Any], kinds: list[str], place: str) -> tuple[str, Any]:
+    for kind in kinds:
+        if kind in entries:
+            return kind, entries[kind]
+    example = "solve.py:mass" if kinds[0] == "function" else "[python, solve.py]"
+    raise InputError(f"To make calls, {place} needs a line such as `{kinds[0]}: {example}`.")
+
+
+def _program(kind: str, entry: Any, home: Path) -> Function | Command:
+    if kind == "function":
+        file, _, name = str(entry).rpartition(":")
+        if not file.endswith(".py") or not name.isidentifier():
+            raise InputError(f"Write the function as FILE.py:NAME, such as solve.py:mass, not {entry!r}.")
+        if not (home / file).is_file():
+            raise InputError(f"There is no file {home / file}. Paths are relative to the problem file.")
+        return Function(home / file, name, (home / file).read_bytes())
+    if not isinstance(entry, list) or not entry:
         raise InputError(
-            f"The simulator gave no output '{missing[0]}', only: {', '.join(call['outputs'])}. "
-            "Mend `target` or `limits`. The call is stored."
+            "Write the command as a list of words, such as [python, solve.py]. No shell runs it."
         )
-    row = np.array([outputs[name] for name in names])
-    return (row, None) if usable(row).all() else (failed, f"it returned {outputs}")
+    # The command starts in a fresh folder, so a word that names something beside the problem file is made absolute.
+    first, *rest = map(str, entry)
+    words = [str(home / first) if (home / first).is_file() else first]
+    for word in rest:
+        words.append(str(home / word) if is_beside(word, home) and words[-1] != "-m" else word)
+    if not (shutil.which(words[0]) or shutil.which(words[0], path=Path(sys.executable).parent)):
+        raise InputError(f"Cannot run '{first}': it is not on the PATH, or not executable.")
+    if missing := [
+        word for word in words[1:2] if word.endswith((".py", ".sh")) and not Path(word).is_absolute()
+    ]:
+        raise InputError(f"There is no file {home / missing[0]}. Paths are relative to the problem file.")
+    return Command(tuple(words), home)
 
 
-def _optimum(description: Description) -> np.ndarray | None:
-    point, names = description.entries.get("x_opt"), description.space.names
-    if point is None:
-        return None
-    if isinstance(point, list) and len(point) == len(names):
-        point = dict(zip(names, point, strict=True))
-    if not isinstance(point, dict) or set(point) != set(names):
-        raise InputError(f"x_opt needs a value for each input: {', '.join(names)}.")
-    return description.space.encode({name: [value] for name, value in point.items()})
+def is_beside(word: str, home: Path) -> bool:
+    return word not in ("", ".", commands.INPUT, commands.OUTPUT) and (home / word).exists()

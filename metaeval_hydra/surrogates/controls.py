@@ -8,6 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.history import History
 from metaeval_hydra.problems.problem import Problem
 from metaeval_hydra.surrogates.scaled import Scaled
 from metaeval_hydra.surrogates.stored import Stored
@@ -51,7 +52,7 @@ class Exact(RegressorMixin, Stored):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The values to minimise at points in [-1, 1] coordinates, as a run's other models give them."""
         assert self.problem is not None
-        return self.problem.sign * self.problem.observe(self.problem.from_unit(np.asarray(X))).values
+        return self.problem.observe(History.asked(self.problem.task, X)).y
 
     def __sklearn_clone__(self) -> Any:
         return type(self)(self.problem)  # a user's function may not survive a deep copy

@@ -9,29 +9,24 @@ import traceback
 import warnings
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from metaeval_hydra.campaign.simulation import Simulation
 from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments.archive import archive_of, curves_of, point_text
 from metaeval_hydra.experiments.catalogue import targets
 from metaeval_hydra.experiments.config import prepared
 from metaeval_hydra.experiments.evaluation import Result, Setup
 from metaeval_hydra.experiments.sweep.job import Job
 from metaeval_hydra.problems.benchmarks import Benchmark
-from metaeval_hydra.problems.problem import Problem
 from metaeval_hydra.simulators import usercode
-from metaeval_hydra.simulators.simulator import Simulator
 from metaeval_hydra.surrogates import Exact
 from metaeval_hydra.tables import csv_bytes
 from metaeval_hydra.tracking.record import NOTE, Record, model_files
 lazy from metaeval_hydra.experiments.tuning.artifacts import (
     add_study,  # Optuna and the figures are slow to import
 )
-
-CURVE_STEPS = 40  # a logged step costs 0.25 ms, and archive.csv holds them all
 
 
 def execute(job: Job) -> Record:
@@ -69,17 +64,15 @@ def _recorded(job: Job, setup: Setup, result: Result) -> Record:
     point = problem.space.point(result.x_best)
     record.metrics = result.metrics
     record.params |= {"maximise": True} if problem.maximise else {}
-    record.tags["x_best"] = ", ".join(
-        f"{k}={v:.8g}" if isinstance(v, float) else f"{k}={v}" for k, v in point.items()
-    )
+    record.tags["x_best"] = point_text(point)
     summary = {"x_best": list(point.values()), "inputs": list(point), "f_best": result.f_best}
     if len(result.x_reported) > 1:
         summary["x_folds"] = result.x_reported.tolist()
     summary |= {"model_columns": problem.space.columns, "notes": notes, "config": job.config}
 
     sources = job.sources
-    if isinstance(problem, Simulator) and isinstance(setup.model, Exact):
-        sources = sources | problem.programs.sources
+    if isinstance(problem, Simulation) and isinstance(setup.model, Exact):
+        sources = sources | problem.simulator.sources
     files = model_files(result.model, sources, targets(job.config["model"]))
     size = sum(map(len, files.values())) / 1e6
     if job.max_model_mb is not None and size > job.max_model_mb:
@@ -90,41 +83,12 @@ def _recorded(job: Job, setup: Setup, result: Result) -> Record:
     else:
         record.files |= files
     if setup.optimiser.iterative or not isinstance(problem, Benchmark):
-        archive = _archive(problem, result)
+        archive = archive_of(result.history, problem)
         record.files["archive.csv"] = csv_bytes(archive)
-        record.curves = _curves(archive)
+        record.curves = curves_of(archive)
     if result.tuning:
         add_study(record, result.tuning, job.config["model"])
     if notes:
         record.tags[NOTE] = " ".join(notes)
     record.files["result.json"] = json.dumps(summary, indent=1, ensure_ascii=False).encode()
     return record
-
-
-def _archive(problem: Problem, result: Result) -> pd.DataFrame:
-    """Every call in the problem's units, with the best so far among those that met the limits."""
-    calls = result.archive
-    best = np.fmin.accumulate(np.where(calls.violation == 0, calls.y, np.nan))
-    columns: dict[str, Any] = {
-        **problem.space.decode(problem.called_at(calls.X)),
-        problem.target: problem.sign * calls.y,
-        **{
-            limit.output: limit.value(margin)
-            for limit, margin in zip(problem.limits, calls.margins.T, strict=True)
-        },
-        "high_evals": np.maximum(0, np.arange(len(best)) + 1 - len(best) + calls.high_evals),
-        "low_evals": calls.low_evals_at,
-        "best_f": problem.sign * best,
-    }
-    if problem.f_opt is not None:
-        columns["best_delta_f"] = problem.regret(best) / problem.f_range
-    if calls.errors:
-        columns["error"] = [calls.errors.get(row) for row in range(len(best))]
-    return pd.DataFrame(columns)
-
-
-def _curves(archive: pd.DataFrame) -> dict[str, list[tuple[int, float]]]:
-    rows = archive.drop_duplicates("high_evals", keep="last")
-    rows = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, CURVE_STEPS).round().astype(int))]
-    names = [name for name in ("best_f", "best_delta_f") if name in rows]
-    return {name: list(zip(rows["high_evals"].tolist(), rows[name].tolist(), strict=True)) for name in names}

@@ -1,11 +1,13 @@
 """From cells to jobs. Everything that can be wrong with a setting is found here, before any work starts."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from metaeval_hydra.campaign.simulation import Simulation
 from metaeval_hydra.core.errors import CombinationError, InputError, whole
 from metaeval_hydra.core.seeds import MAX_SEED
 from metaeval_hydra.experiments import config as objects
@@ -14,19 +16,19 @@ from metaeval_hydra.experiments.sweep.controls import Controls
 from metaeval_hydra.experiments.sweep.grid import Cell
 from metaeval_hydra.experiments.sweep.job import FILES, Job
 from metaeval_hydra.simulators import usercode
-from metaeval_hydra.simulators.simulator import Simulator
 
 
 @dataclass
 class Plan:
     jobs: dict[str, Job] = field(default_factory=dict)  # by key, so that equal cells run once
     impossible: Counter[str] = field(default_factory=Counter)  # why cells were skipped, and how many
-    simulators: dict[str, Simulator] = field(default_factory=dict)  # by job key
+    simulators: dict[str, Simulation] = field(default_factory=dict)  # by job key
     most_calls: dict[str, tuple[int, int]] = field(default_factory=dict)  # of those, in each fidelity
 
 
-def make_plan(cells: Iterable[Cell]) -> Plan:
-    plan, planner, first_refusal = Plan(), _Planner(), None
+def make_plan(cells: Iterable[Cell], is_single: bool = False) -> Plan:
+    """`is_single` says that the user asked for one run, and not for a sweep."""
+    plan, planner, first_refusal = Plan(), _Planner(is_single), None
     for cell in cells:
         try:
             job, parts = planner.job(cell)
@@ -35,7 +37,7 @@ def make_plan(cells: Iterable[Cell]) -> Plan:
             plan.impossible[f"benchmark={cell.config['choices']['benchmark']}: {error}"] += 1
             continue
         plan.jobs.setdefault(key := job.key, job)
-        if isinstance(parts.problem, Simulator):
+        if isinstance(parts.problem, Simulation):
             plan.simulators[key], plan.most_calls[key] = parts.problem, _most_calls(parts, job.config)
     if first_refusal and not plan.jobs:
         raise first_refusal
@@ -45,7 +47,8 @@ def make_plan(cells: Iterable[Cell]) -> Plan:
 class _Planner:
     """Builds each distinct part once, however many cells share it."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_single: bool) -> None:
+        self._is_single = is_single
         self._made: dict[str, Any] = {}
 
     def _once(self, make: Callable[..., Any], *arguments: Any) -> Any:
@@ -66,8 +69,17 @@ class _Planner:
             nodes = replaced(nodes, "benchmark.instance", seed)
         nodes = _without_idle_limit(nodes, budget)
         sizes = {"dims": parts.problem.dims, "n_samples": n_samples, "budget": budget, "seed": seed}
-        grows = isinstance(parts.problem, Simulator) and config["n_samples"] is None
+        grows = isinstance(parts.problem, Simulation) and config["n_samples"] is None
         resolved = {"choices": config["choices"]} | nodes | sizes | {"grows": grows}
+        if isinstance(parts.problem, Simulation) and parts.optimiser.is_engine:
+            # Neither the model nor the budget changes which calls the engine asks for.
+            design = [config["choices"]["sampler"], n_samples] if n_samples else None
+            own = [design, seed, hashes["benchmark.hash"], hashes.get("optimiser.warm_start_hash")]
+            name = usercode.digest({"": json.dumps(own).encode()})
+            if self._is_single:
+                hashes = hashes | {"campaign": "true"}
+            else:
+                resolved["run"] = name
         limits = controls.time_limit, controls.max_model_mb
         return Job(resolved, cell.swept, controls.name, sources, hashes, *limits), parts
 

@@ -1,6 +1,5 @@
 """`tune=r2` and `tune=delta_f`. Neither lets a trial see the data on which the run's metrics are measured."""
 
-import copy
 import sys
 import time
 import warnings
@@ -13,13 +12,13 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from metaeval_hydra.core.errors import CombinationError, InputError, number, one_of, whole
+from metaeval_hydra.core.history import History
 from metaeval_hydra.core.seeds import derive, stream
 from metaeval_hydra.experiments import evaluation
 from metaeval_hydra.experiments.evaluation import Result, Setup
 from metaeval_hydra.experiments.tuning.capped import Capped
 from metaeval_hydra.experiments.tuning.study import Study, distributions, search
-from metaeval_hydra.optimisers.objective import Objective
-from metaeval_hydra.optimisers.optimiser import Outcome
+from metaeval_hydra.optimisers.optimiser import Search
 from metaeval_hydra.problems.problem import Problem
 from metaeval_hydra.simulators.workers import WorkerPool
 from metaeval_hydra.surrogates import Surrogate
@@ -144,17 +143,17 @@ class ByOptimum(Tuner):
 
     def _run(self, setup: Setup) -> Result:
         designs = [_own_design(setup, index) for index in range(self.designs)]
-        spent = sum(objective.high_evals for _, objective in designs)
+        spent = sum(len(design.full) for _, design in designs)
 
         def losses(model: Any) -> Iterator[float]:
             nonlocal spent
-            for own, shared in designs:
-                objective, outcome = copy.copy(shared), Outcome()
+            for own, design in designs:
+                trial = Search(design, own.budget, self._capped(own, model), own.seed)
                 try:
-                    evaluation.optimise(own, objective, self._capped(own, model), outcome)
+                    evaluation.optimise(own, trial)
                 finally:
-                    spent += objective.high_evals - shared.high_evals
-                yield _loss(own.problem, objective.y[outcome.reported[0]])
+                    spent += len(trial.history.full) - len(design.full)
+                yield _loss(own.problem, trial.history.full.y[trial.reported[0]])
 
         def more(done: int) -> bool:
             is_affordable = (
@@ -169,12 +168,10 @@ class ByOptimum(Tuner):
         return result
 
 
-def _own_design(setup: Setup, index: int) -> tuple[Setup, Objective]:
+def _own_design(setup: Setup, index: int) -> tuple[Setup, History]:
     seed = derive("tuning", setup.seed, index) // 2
     own = replace(setup, problem=setup.problem.with_instance(seed), seed=seed, grows=False)
-    objective = evaluation.designed(own)
-    objective.training_data(own.optimiser.needs_low)  # so that trials share the low fidelity's calls too
-    return own, objective
+    return own, evaluation.designed(own)
 
 
 def _loss(problem: Problem, y: float) -> float:
