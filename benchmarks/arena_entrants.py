@@ -83,6 +83,7 @@ def optuna_tpe(run):
 
 
 def ax(run):
+    """BoTorch 0.18 batches its searches only with SciPy below 1.18, so the table leaves out the time of Ax."""
     client, task, call = Client(random_seed=run.seed), run.task, worst_for_failures(run)
     logging.getLogger("ax").setLevel(logging.ERROR)
     logging.getLogger("ax.api.client").setLevel(logging.ERROR)
@@ -164,7 +165,7 @@ class Entrant:
 ENGINE = Entrant(engine, ("numpy", "scipy"), (*TRACKS, "fidelity"))
 PEERS = {
     "gp": Entrant(optuna_gp, ("optuna", "torch")),
-    "ax": Entrant(ax, ("ax-platform", "botorch", "torch")),
+    "ax": Entrant(ax, ("ax-platform", "botorch", "torch", "scipy")),
     "tpe": Entrant(optuna_tpe, ("optuna",)),
     "bads": Entrant(bads, ("pybads",), ("box", "noise"), takes_limits=False),
     "cobyqa": Entrant(cobyqa, ("scipy",), ("box", "limits", "wide")),
