@@ -9,15 +9,13 @@ from scipy.special import log_ndtr
 from metaeval_hydra.engine.improvement import Hypervolume, log_expected_improvement
 from metaeval_hydra.engine.models import Models
 
-CAUTION = 0.7  # standard deviations by which a search stays inside a limit
-NOISY_CAUTION = 1.7
-CRASH_CAUTION = 0.7
-FAR = 6
-AEI = 0
+CAUTION, NOISY_CAUTION = 0.7, 1.7  # standard deviations by which a search stays inside a limit
+NOISY_EXPLORATION = 1.3  # multiplies a noisy target's standard deviation, or calls would crowd round the best
+FAR = 6  # spreads from a target's best value, beyond which its worst does not move the reference point
 
 
 class Worth(NamedTuple):
-    """A row for each point. `room` is positive inside a limit or the region that does not fail."""
+    """A row for each point. `room` is positive inside a limit, and inside the region that does not fail."""
 
     gain: np.ndarray  # the logarithm of the expected improvement
     room: np.ndarray
@@ -34,40 +32,38 @@ class Worth(NamedTuple):
 
 
 class Acquisition:
-    """Improvement is over the `feasible` points, and over the `expected` ones that are predicted to be feasible.
+    """Improvement is over the points `rivals`, whose outputs are `values`.
 
-    `exploration` multiplies the standard deviation of the targets.
+    It is also over those `expected` points that are predicted to be feasible.
     """
 
-    def __init__(
-        self, models: Models, feasible: np.ndarray, seen: np.ndarray, expected: np.ndarray, exploration: float
-    ) -> None:
-        self.models, samples, self.exploration = models, models.samples, exploration
+    def __init__(self, models: Models, rivals: np.ndarray, values: np.ndarray, expected: np.ndarray) -> None:
+        self.models, samples = models, models.samples
         self.targets = models.outputs[: samples.targets]
-        limits = zip(samples.columns, samples.bounds, samples.sides, strict=True)
         self.limits = [
             (column, float(models.outputs[column].warp.extended(bound)), side)
-            for column, bound, side in limits
+            for column, bound, side in zip(samples.columns, samples.bounds, samples.sides, strict=True)
             if not models.outputs[column].is_constant
         ]
         caution = [
             NOISY_CAUTION if samples.noise[column] == "some" else CAUTION for column, *_ in self.limits
         ]
-        self.caution = np.array(caution + [CRASH_CAUTION] * bool(models.failures))
-        self.best, self.hypervolume = None, None
+        self.caution = np.array(caution + [CAUTION] * bool(models.failures))
+        self.exploration = NOISY_EXPLORATION if samples.noise[0] == "some" else 1.0
+        self.best: float | None = None
+        self.hypervolume: Hypervolume | None = None
         if len(expected):
-            feasible = np.vstack([feasible, expected[(self(expected).room > 0).all(1)]])
-        self.leaders = feasible
-        if len(feasible) and samples.targets == 1:
-            means = self.targets[0].predict(feasible)[0]
-            self.best, self.leaders = means.min(), feasible[np.argsort(means)[:3]]
-        elif len(feasible):
-            values = models.predict(feasible)[0][:, : samples.targets]
-            values[: len(seen)] = seen[:, : samples.targets]
-            known = samples.Y[samples.full]
+            expected = expected[(self(expected).room > 0).all(1)]
+        self.leaders = np.vstack([rivals, expected])
+        if len(self.leaders) and samples.targets == 1:
+            means = self.targets[0].predict(self.leaders)[0]
+            self.best, self.leaders = means.min(), self.leaders[np.argsort(means)[:3]]
+        elif len(self.leaders):
+            values = np.vstack([values, models.predict(expected)[0]]) if len(expected) else values
+            known, targets = samples.Y[samples.full], samples.targets
             far = np.minimum(known.max(0), known.min(0) + FAR * samples.spread)
-            self.hypervolume = Hypervolume(values, far[: samples.targets])
-            self.leaders = feasible[is_nondominated(values)]
+            self.hypervolume = Hypervolume(values[:, :targets], far[:targets])
+            self.leaders = self.leaders[is_nondominated(values[:, :targets])]
 
     def __call__(self, U: np.ndarray) -> Worth:
         seen = [model.predict(U) for model in self.models.outputs]
@@ -75,18 +71,11 @@ class Acquisition:
         if self.models.failures:
             rooms.append(self.models.failures.predict(U))
         room, std = np.array(rooms).reshape(-1, 2, len(U)).transpose(1, 2, 0)
-        return Worth(
-            self._gain([(mean, std * self.exploration) for mean, std in seen[: len(self.targets)]]), room, std
-        )
+        return Worth(self._gain(seen[: len(self.targets)]), room, std)
 
     def _gain(self, seen: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         if self.best is not None:
-            mean, std = seen[0]
-            gain = log_expected_improvement(self.best, mean, std)
-            if AEI and self.models.samples.noise[0] == "some" and self.exploration >= 1:
-                noise, total = self.targets[0].noise, np.hypot(self.targets[0].noise, std / self.exploration)
-                gain += AEI * np.log(std**2 / (total * (total + noise)))
-            return gain
+            return log_expected_improvement(self.best, seen[0][0], self.exploration * seen[0][1])
         if self.hypervolume is not None:
             both = np.array([model.unwarped(*each) for model, each in zip(self.targets, seen, strict=True)])
             return self.hypervolume.log_expected_gain(both[:, 0].T, both[:, 1].T)

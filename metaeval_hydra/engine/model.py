@@ -7,18 +7,15 @@ from typing import Self
 import numpy as np
 
 from metaeval_hydra.engine.priors import STARTS, Frame, covariance_for
-from metaeval_hydra.surrogates.covariance import Against, Covariance, Part, Prior, Slopes
+from metaeval_hydra.surrogates.covariance import Covariance
 from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
 from metaeval_hydra.surrogates.newton import maximise
 from metaeval_hydra.surrogates.posterior import Posterior, cholesky
 from metaeval_hydra.surrogates.warps import Warp, rivals
 
 BLOCK = 1024  # points predicted at a time
-STEPS = 8
-TOLERANCE = 0.15
+STEPS, TOLERANCE = 8, 0.3  # of Newton's method. A closer fit of the hyperparameters predicts no better.
 OFFSETS = (0.03, 0.1, 0.3, 1.0, 3.0)  # of the gap between an extreme value and the median
-PENALTY = 1.0
-MIRROR = (1, 1)
 
 
 class Model:
@@ -34,9 +31,6 @@ class Model:
         self.amplitude = 1.0 if self.is_constant else learnt.solution.amplitude
         self.noise = float(np.sqrt(self.amplitude * np.exp(self.p[-1])))
         self._condition(U, learnt.factor, learnt.solution)
-
-    def embed(self, U: np.ndarray) -> list[np.ndarray]:
-        return self.covariance.embed(U)
 
     def predict(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if len(U) > BLOCK:
@@ -59,9 +53,7 @@ class Model:
     def guided_share(self, point: np.ndarray) -> float:
         """The share of the variance at a point that is due to doubt about the cheaper fidelities."""
         _, *guides = self.covariance.each(self.p)
-        doubt = sum(
-            np.exp(p[0]) * (guide.model.predict(point[None])[1][0] / guide.unit) ** 2 for guide, p in guides
-        )
+        doubt = sum(guide.doubt(p, point) for guide, p in guides)
         return float(self.amplitude * doubt / self.predict(point[None])[1][0] ** 2)
 
     def given(self, U: np.ndarray, y: np.ndarray) -> Self:
@@ -87,40 +79,6 @@ class Model:
     def _condition(self, U: np.ndarray, factor: np.ndarray, solution: Solution) -> None:
         self.U, self.level, self.weights = U, solution.level, solution.weights
         self.posterior = Posterior(self.covariance, self.p, self.embed(U), factor)
-
-
-class Guide(Part):
-    """An unknown multiple of a cheaper fidelity, which is itself known only as far as its model knows it."""
-
-    def __init__(self, model: Model, U: np.ndarray) -> None:
-        self.model, self.priors = model, [Prior("guide", 2, 4, -12, 14)]
-        mean, std = model.predict(U)
-        self.level, self.unit = mean.mean(), np.sqrt(mean.var() + (std**2).mean()) + 1e-9
-
-    def embed(self, Z: np.ndarray) -> np.ndarray:
-        model = self.model
-        (own,) = model.embed(Z)
-        seen, spread = model.posterior.at([own]), np.sqrt(model.amplitude) / self.unit
-        mean = (model.level + seen.cross @ model.weights - self.level) / self.unit
-        return np.column_stack([mean, spread * seen.level, spread * seen.white.T, own])
-
-    def against(self, p: np.ndarray, B: np.ndarray) -> Against:
-        model, size, edge = self.model, np.exp(p[0]), 2 + len(self.model.U)
-        prior = model.covariance.parts[0].against(model.p[:-1], B[:, edge:])
-        signs, scale = np.where(np.arange(edge) < 2, size, -size), size * model.amplitude / self.unit**2
-
-        def covariances(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            (matrix, diagonal), signed = prior(A[:, edge:]), A[:, :edge] * signs
-            return scale * matrix + signed @ B[:, :edge].T, scale * diagonal + (signed * A[:, :edge]).sum(1)
-
-        return covariances
-
-    def matrix(self, p: np.ndarray, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-        K = self.against(p, B)(A)[0]
-        return K + np.exp(p[0]) * 1e-9 * np.eye(len(K)) if A is B else K
-
-    def slopes(self, p: np.ndarray, A: np.ndarray, K: np.ndarray, alpha: np.ndarray, P: np.ndarray) -> Slopes:
-        return (K @ alpha)[:, None], np.array([np.vdot(P, K)])
 
 
 def fit(frame: Frame, U: np.ndarray, y: np.ndarray, guides: tuple[Model, ...] = ()) -> Model:
@@ -157,7 +115,7 @@ def _warps(y: np.ndarray, is_local: bool) -> tuple[list[Warp], Targets]:
         warps += [
             Warp(0.0, -span - offset * above, least, most, -1.0) for offset in OFFSETS[MIRROR[is_local] :]
         ]
-    return rivals(warps, y, PENALTY)
+    return rivals(warps, y, 3 if is_local else PENALTY)
 
 
 def _learnt(covariance: Covariance, points: list[np.ndarray], targets: Targets, steps: int) -> Likelihood:

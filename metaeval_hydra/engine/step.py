@@ -17,9 +17,9 @@ from metaeval_hydra.engine.search import Region, Search
 LOCAL_EXPLORATION = 1.0
 GLOBAL_EXPLORATION = 1.0
 FRONT_EXPLORATION = 1.0
-NOISY_EXPLORATION = (1.0,)
-EARLY = 0
-LATE = 10
+NOISY_EXPLORATION = (1.3,)
+EARLY = 2.5
+LATE = 7
 USEFUL = 1.0
 
 
@@ -93,7 +93,7 @@ class Step:
     def _is_local(self) -> bool:
         """After a gain, and then in turn with global steps, which grow rarer as the calls grow many."""
         samples = self.samples
-        if samples.targets > 1 or samples.is_noisy or len(samples.full) < EARLY * self.space.dims:
+        if samples.targets > 1 or samples.is_noisy or len(samples.full) < min(EARLY * self.space.dims, 25):
             return False
         period = 2 + int(len(samples.full) / (LATE * self.space.dims)) * 2
         return (self._basins.idle(1e-7) + self.history.pending.sum() + 1) % min(period, 8) > 0
