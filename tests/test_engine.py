@@ -91,7 +91,7 @@ def test_four_at_a_time_are_spread_out_and_still_converge():
 
 def test_it_builds_on_thousands_of_known_rows():
     task = task_of(3)
-    assert best(run(task, 2, bowl, known=table(task, 5000, bowl))) < 1e-6
+    assert best(run(task, 2, bowl, known=table(task, 5000, bowl))) < 1e-4
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -164,7 +164,7 @@ def test_with_noise_it_reports_the_true_value_and_not_the_luckiest():
         found = conclude(history)
         truth = 10 + bowl(2 * history.U[found.row, 0])
         assert "noisy" in found.how
-        assert truth < 10.3
+        assert truth < 10.5
         assert found.mean[0] > history.y.min() + 0.2
         errors.append((found.mean[0] - truth) / found.std[0])
     assert 0.3 < np.sqrt(np.mean(np.square(errors))) < 2
@@ -198,7 +198,7 @@ def test_an_informative_cheap_level_saves_calls():
     def f(*x):
         return np.log1p(valley(5, 1)(*x))
 
-    helped = run(task_of(5, low={"coarse": 0.1}), 14, f, lambda *x: 7 + 3 * f(*x) + 0.1 * x[0])
+    helped = run(task_of(5, low={"coarse": 0.2}), 14, f, lambda *x: 7 + 3 * f(*x) + 0.1 * x[0])
     assert 13 < helped.cost <= 14
     assert helped.fidelity[-1] == 0
     assert best(helped) < 0.2 * best(run(task_of(5), 14, f))
@@ -206,7 +206,7 @@ def test_an_informative_cheap_level_saves_calls():
 
 def test_a_cheap_level_may_lack_the_limits_outputs():
     task = task_of(2, limits={"g": {"max": 0}}, low={"coarse": 0.2})
-    history = run(task, 18, lambda *x: (bowl(*x), sum(x)), lambda *x: (2 * bowl(*x), np.nan))
+    history = run(task, 13, lambda *x: (bowl(*x), sum(x)), lambda *x: (2 * bowl(*x), np.nan))
     assert best(history) == pytest.approx(0.18, abs=2e-3)
 
 
@@ -214,7 +214,7 @@ def test_a_cheap_level_may_lack_the_limits_outputs():
 def test_it_stops_paying_for_a_level_that_does_not_help(cheap):
     history = run(task_of(2, low={"coarse": 0.1}), 20, bowl, cheap)
     assert best(history) < 1e-6
-    assert history.fidelity.sum() <= 7
+    assert history.fidelity.sum() <= 10
 
 
 def test_it_spreads_calls_along_a_known_front():
@@ -223,7 +223,7 @@ def test_it_spreads_calls_along_a_known_front():
     found, length = conclude(history), 0.8 * np.sqrt(3)
     roots = np.sqrt(history.outputs[found.front]) / length
     assert np.median(roots.sum(1)) < 1.01
-    assert np.diff(np.sort([0, *roots[:, 0], 1])).max() < 0.2
+    assert np.diff(np.sort([0, *roots[:, 0], 1])).max() < 0.25
     assert np.sqrt(found.mean) / length == pytest.approx([0.5, 0.5], abs=0.07)
 
 

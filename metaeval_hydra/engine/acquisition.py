@@ -61,7 +61,7 @@ class Acquisition:
         elif len(self.leaders):
             values = np.vstack([values, models.predict(expected)[0]]) if len(expected) else values
             known, targets = samples.Y[samples.full], samples.targets
-            far = np.minimum(known.max(0), known.min(0) + FAR * samples.spread)
+            far = known.min(0) + np.minimum(1.25 * np.ptp(known, axis=0), FAR * samples.spread)
             self.hypervolume = Hypervolume(values[:, :targets], far[:targets])
             self.leaders = self.leaders[is_nondominated(values[:, :targets])]
 
@@ -78,6 +78,7 @@ class Acquisition:
             return log_expected_improvement(self.best, seen[0][0], self.exploration * seen[0][1])
         if self.hypervolume is not None:
             both = np.array([model.unwarped(*each) for model, each in zip(self.targets, seen, strict=True)])
-            return self.hypervolume.log_expected_gain(both[:, 0].T, both[:, 1].T)
+            varies = [not model.is_constant for model in self.targets]
+            return self.hypervolume.log_expected_gain(both[:, 0].T, both[:, 1].T * varies)
         # Nothing is feasible yet, so any feasible point is a gain, and a good one is a little more.
         return -0.5 * np.mean([mean for mean, _ in seen], axis=0)

@@ -10,9 +10,8 @@ from metaeval_hydra.engine.samples import Samples
 PRECISION = 1e-7  # of the spread of values: a basin whose best calls agree this well is finished
 HOPELESS = 0.02  # so is one whose best calls agree to this share of its lag behind the best basin
 APART = 0.15  # the least distance from a basin's centre to a better call, in root mean square
-MOST_RADIUS = 0.5
-GROWTH = 2.0
-SHRINK = 1.0
+MOST_RADIUS = 0.5  # along each column
+RESTARTS = 10  # calls for each column, before which other basins are left to the global steps
 
 
 class Basins:
@@ -23,9 +22,7 @@ class Basins:
         order = np.lexsort((y, excess))
         self.ranked, self.y, self.excess = rows[order], y[order], excess[order]
         self.dims = samples.space.dims
-        self.ended = np.flatnonzero(
-            ~samples.history.pending & (samples.is_full | np.isin(np.arange(len(samples.U)), rows))
-        )
+        self.ended = np.union1d(np.flatnonzero(samples.is_full & ~samples.history.pending), rows)
 
     @property
     def best(self) -> int:
@@ -35,18 +32,21 @@ class Basins:
     def feasible(self) -> np.ndarray:
         return self.ranked[self.excess == 0]
 
-    def idle(self, tolerance: float) -> int:
-        """The calls since the best value was first approached to within this share of the spread."""
-        is_close = (self.y <= self.y[0] + tolerance * self.samples.spread[0]) & (
+    @property
+    def idle(self) -> int:
+        """The calls since the best value was first reached."""
+        is_close = (self.y <= self.y[0] + PRECISION * self.samples.spread[0]) & (
             self.excess <= self.excess[0]
         )
         return int((self.ended > self.ranked[is_close].min()).sum())
 
     @cached_property
     def centre(self) -> int | None:
-        """The best call of the best basin that is not finished."""
-        if not self._is_finished(0):
+        """The best call of the best basin that is not finished. The very best is still polished now and then."""
+        if not self._is_finished(0) or (len(self.ended) % 8 == 0 and self.idle < 30 * self.dims):
             return self.best
+        if len(self.samples.full) < RESTARTS * self.dims:
+            return None
         leading = self.samples.U[self.ranked[:1000]] * self.samples.stretch
         is_near = np.tril(cdist(leading, leading, "sqeuclidean") < APART**2 * self.dims, -1)
         places = np.flatnonzero(~is_near.any(1))[1:].tolist()
@@ -60,7 +60,8 @@ class Basins:
         level = self.ranked[is_level]
         level = level[samples.distances(level, samples.U[row]) < reach]
         since = samples.distances(self.ended[self.ended > level.min()], samples.U[row]) < reach
-        return len(level) > 3 or int(since.sum()) > 10 + 3 * self.dims
+        is_plateau = int((is_level & (self.y == self.y[place])).sum()) > 1
+        return is_plateau or len(level) > 3 or int(since.sum()) > 10 + 3 * self.dims
 
     def radius(self, centre: int, metric: np.ndarray) -> float:
         """As `metric` measures it. It follows the last steps that gained, and shrinks with each miss since."""
@@ -75,12 +76,12 @@ class Basins:
                 break
             lengths = np.linalg.norm((U[earlier] - U[row]) @ metric, axis=1)
             parent = np.argsort(lengths, kind="stable")[: self.dims + 2].min()
-            radius, row = max(radius, GROWTH * weight * lengths[parent]), earlier[parent]
+            radius, row = max(radius, 2 * weight * lengths[parent]), earlier[parent]
         radius = min(radius, most) or most
         for length in np.linalg.norm(
             (U[self.ended[self.ended > centre]] - U[centre]) @ metric, axis=1
         ).tolist():
             if length < 1.5 * radius:
                 # One miss says little in many dimensions, and it has taught the model something.
-                radius *= min(max(2 * length / radius, 0.6), 1) * 0.5 ** (SHRINK / self.dims)
+                radius *= min(max(2 * length / radius, 0.6), 1) * 0.5 ** (1 / self.dims)
         return radius

@@ -7,16 +7,20 @@ from metaeval_hydra.core.space import Space
 
 SAME = 1e-9  # points nearer than this are one
 MOST_LISTED = 20_000  # points of a discrete space that are searched in full once few of them are left
-MOST = 10
-EXTRA = 1
 
 
 def design_size(space: Space) -> int:
-    return min(max(len(space.inputs) + EXTRA, 3), MOST)
+    """The calls before the first model. Few, since a model's calls soon teach more than a design's."""
+    return min(max(len(space.inputs) + 1, 3), 10)
 
 
 def is_fresh(U: np.ndarray, taken: np.ndarray, apart: float = SAME) -> np.ndarray:
     return cdist(U, taken, "chebyshev").min(1, initial=np.inf) > apart
+
+
+def lacks_levels(space: Space, taken: np.ndarray) -> bool:
+    texts = [(each, at) for each, at in space.blocks if each.is_text and each.columns]
+    return any(len(np.unique(taken[:, at], axis=0)) < each.count for each, at in texts)
 
 
 def untried_levels(space: Space, U: np.ndarray, taken: np.ndarray) -> np.ndarray:
@@ -28,13 +32,13 @@ def next_point(space: Space, taken: np.ndarray, rng: np.random.Generator) -> np.
     """The point that most lowers the centred discrepancy, with the least used levels. None if none is left."""
     U = space.draw(200, rng)
     if not len(taken):
-        U = np.where(_is_numeric(space), 0.0, U[:1])
+        U = np.where(is_numeric(space), 0.0, U[:1])
         return space.snap(U)[0]
     if not len(U := U[is_fresh(U, taken)]):
         U = _remaining(space, taken, rng)
     if not len(U):
         return None
-    numeric = _is_numeric(space)
+    numeric = is_numeric(space)
     A, B = U[:, numeric] / 2, taken[-200:, numeric].clip(-1, 1) / 2
     pairs = np.ones((len(A), len(B)))
     for a, b in zip(A.T[:, :, None], B.T, strict=True):
@@ -45,7 +49,8 @@ def next_point(space: Space, taken: np.ndarray, rng: np.random.Generator) -> np.
     return U[np.lexsort((discrepancy, uses, -untried_levels(space, U, taken)))[0]]
 
 
-def _is_numeric(space: Space) -> np.ndarray:
+def is_numeric(space: Space) -> np.ndarray:
+    """A mask of the columns."""
     return np.array([not each.is_text for each in space.inputs for _ in each.columns], dtype=bool)
 
 

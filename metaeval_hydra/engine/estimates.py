@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from metaeval_hydra.engine.fidelities import Fidelities
 from metaeval_hydra.engine.model import Model, fit
 from metaeval_hydra.engine.models import Models
+from metaeval_hydra.engine.priors import Noise
 from metaeval_hydra.engine.samples import Samples
 
 CONFIDENCE = 0.95  # that the best design meets all its noisy limits
@@ -74,7 +75,9 @@ def with_evident_noise(samples: Samples) -> Samples:
         return samples
     models = Models.everywhere(samples, []).outputs
     pairs = zip(samples.noise, models, strict=True)
-    noise = ["some" if known == "unknown" and _needs_noise(model) else known for known, model in pairs]
+    noise: list[Noise] = [
+        "some" if known == "unknown" and _needs_noise(model) else known for known, model in pairs
+    ]
     return Samples(samples.history, noise)
 
 

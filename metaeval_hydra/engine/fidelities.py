@@ -13,13 +13,13 @@ MOST_PAIRS = 7  # full calls that are repeated at a level, to see whether it agr
 AGREEMENT = {4: 0.9, 5: 0.85, 6: 0.8, 7: 0.75}  # the correlation that so many pairs must show
 SHARE = 0.8  # what the cheap calls may cost, as a share of the full ones
 MOST_CALLS = 12  # cheap calls for each full one, since even a free call takes time
+ENOUGH = 25  # cheap calls for each column, after which there is one for each full call
 
 
 class Fidelities:
     def __init__(self, samples: Samples) -> None:
         self.samples, self.history, self.costs = samples, samples.history, samples.history.task.costs
         self.counts = np.bincount(self.history.fidelity, minlength=len(self.costs))
-        self._enough = 25 * (samples.space.dims + 1)
         self.levels = range(1, len(self.costs))
 
     @cached_property
@@ -49,11 +49,9 @@ class Fidelities:
             [level for level in self.trusted if self.costs[level] < TOO_COSTLY],
             self.counts * self.costs,
         )
-        if (
-            not levels
-            or spent[1:].sum() >= SHARE * spent[0]
-            or self.counts[1:].sum() >= min(MOST_CALLS * self.counts[0], self._enough + self.counts[0])
-        ):
+        full, cheap = self.counts[0], self.counts[1:].sum()
+        most = min(MOST_CALLS * full, ENOUGH * (self.samples.space.dims + 1) + full)
+        if not levels or spent[1:].sum() >= SHARE * full or cheap >= most:
             return 0
         return min(levels, key=lambda level: spent[level])
 

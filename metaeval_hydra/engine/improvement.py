@@ -31,7 +31,7 @@ class Hypervolume:
         self.unit[self.unit == 0] = 1.0
         # A gain too small to matter must not count, or a sliver along the reference point would look large.
         front = (front - self.least - NEGLIGIBLE / len(front) * extent) / self.unit
-        reference = np.ones(front.shape[1])
+        front, reference = front[np.argsort(front[:, 0])][:: 1 + len(front) // MOST_BOXES], np.ones(len(far))
         low, high = boxes(front, reference)
         while len(low) > MOST_BOXES:
             low, high = boxes(front := front[np.arange(len(front)) % 4 > 0], reference)

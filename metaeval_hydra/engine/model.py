@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from metaeval_hydra.engine.priors import STARTS, Frame, covariance_for
+from metaeval_hydra.engine.guide import Guide
+from metaeval_hydra.engine.priors import QUADRATIC, Frame, covariance_for
 from metaeval_hydra.surrogates.covariance import Covariance
 from metaeval_hydra.surrogates.likelihood import Likelihood, Solution, Targets
 from metaeval_hydra.surrogates.newton import maximise
@@ -26,7 +27,7 @@ class Model:
         self.is_constant = not np.ptp(y)
         self.covariance = covariance_for(frame, [Guide(guide, U) for guide in guides])
         warps, targets = _warps(y, frame.is_local)
-        learnt = _learnt(self.covariance, self.embed(U), targets, 0 if self.is_constant else STEPS)
+        learnt = _learnt(self.covariance, self.covariance.embed(U), targets, 0 if self.is_constant else STEPS)
         self.p, self.cost, self.warp = learnt.p, learnt.cost, warps[learnt.solution.choice]
         self.amplitude = 1.0 if self.is_constant else learnt.solution.amplitude
         self.noise = float(np.sqrt(self.amplitude * np.exp(self.p[-1])))
@@ -36,7 +37,7 @@ class Model:
         if len(U) > BLOCK:
             means, stds = zip(*map(self.predict, np.array_split(U, len(U) // BLOCK + 1)), strict=True)
             return np.concatenate(means), np.concatenate(stds)
-        seen = self.posterior.at(self.embed(U))
+        seen = self.posterior.at(self.covariance.embed(U))
         return self.level + seen.cross @ self.weights, np.sqrt(self.amplitude * seen.variance + 1e-24)
 
     def unwarped(self, mean: np.ndarray, std: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,16 +70,18 @@ class Model:
             return self
         other = copy.copy(self)
         other.U, other.weights = np.vstack([self.U, U]), np.append(self.weights, np.zeros(len(U)))
-        other.posterior = Posterior(self.covariance, self.p, self.embed(other.U), self._factor(other.U))
+        other.posterior = Posterior(
+            self.covariance, self.p, self.covariance.embed(other.U), self._factor(other.U)
+        )
         return other
 
     def _factor(self, U: np.ndarray) -> np.ndarray:
-        points = self.embed(U)
+        points = self.covariance.embed(U)
         return cholesky(self.covariance.matrix(self.p, points, points) + np.exp(self.p[-1]) * np.eye(len(U)))
 
     def _condition(self, U: np.ndarray, factor: np.ndarray, solution: Solution) -> None:
         self.U, self.level, self.weights = U, solution.level, solution.weights
-        self.posterior = Posterior(self.covariance, self.p, self.embed(U), factor)
+        self.posterior = Posterior(self.covariance, self.p, self.covariance.embed(U), factor)
 
 
 def fit(frame: Frame, U: np.ndarray, y: np.ndarray, guides: tuple[Model, ...] = ()) -> Model:
@@ -112,17 +115,14 @@ def _warps(y: np.ndarray, is_local: bool) -> tuple[list[Warp], Targets]:
         below, above = (max(gap, 1e-6 * span) for gap in (middle - least, most - middle))
         warps += [Warp(0.0, offset * below, least, most) for offset in OFFSETS]
         warps += [Warp(0.5, offset * below, least, most) for offset in OFFSETS[:2]]
-        warps += [
-            Warp(0.0, -span - offset * above, least, most, -1.0) for offset in OFFSETS[MIRROR[is_local] :]
-        ]
-    return rivals(warps, y, 3 if is_local else PENALTY)
+        if not is_local:
+            warps += [Warp(0.0, -span - offset * above, least, most, -1.0) for offset in OFFSETS[1:]]
+    return rivals(warps, y, penalty=3 if is_local else 1)
 
 
 def _learnt(covariance: Covariance, points: list[np.ndarray], targets: Targets, steps: int) -> Likelihood:
     p = covariance.start()
     while not np.isfinite((start := Likelihood(covariance, points, targets, p)).cost) and p[-1] < 50:
         p[-1] += 4  # rounding left the matrix singular
-    starts = [start, *(start.at(covariance.start(**values)) for values in STARTS)]
-    return maximise(
-        min(starts, key=lambda each: each.cost), covariance.low < covariance.high, steps, TOLERANCE
-    )
+    start = min(start, start.at(covariance.start(**QUADRATIC)), key=lambda each: each.cost)
+    return maximise(start, covariance.low < covariance.high, steps, TOLERANCE)

@@ -93,7 +93,7 @@ def _model(
     many: int,
     guides: tuple = (),
 ) -> Model:
-    """Among `many` calls a few more change little, so a global model then learns only each time they grow by a share."""
+    """Among `many` calls a few more change little, so a global model then learns only now and then."""
     latest = len(rows) % 2 ** max(0, len(rows).bit_length() - (4 if many > 16 else 3))
     kept = chosen(rows)
     if frame.is_local or guides or len(rows) < many or not latest:

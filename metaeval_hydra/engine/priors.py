@@ -74,9 +74,9 @@ def covariance_for(frame: Frame, guides: Sequence[Part] = ()) -> Covariance:
         del priors["rotation"]
     if dims > MANY:
         priors["own_bend"] = Prior("own_bend", 0, 1, 0, 0)
-    if not frame.is_local:
-        # Of many inputs, few may matter. With noise, an input that does matter is easily missed.
-        spread = priors["relevance"].spread * (1.5 if dims > FEW else 1) / (2 if is_noisy else 1)
-        priors["relevance"] = priors["relevance"]._replace(spread=spread)
+    if dims > FEW and frame.is_local:  # a common curvature is all that few calls can show
+        priors["bowl"] = priors["bowl"]._replace(mean=-1)
+    if is_noisy:  # an input that matters is then easily taken for one that does not
+        priors["relevance"] = priors["relevance"]._replace(spread=0.45 if dims <= FEW else 0.7)
     own = TrendAndMatern(np.array(frame.centre), np.array(frame.stretch), priors)
     return Covariance([own, *guides], Prior("nugget", *NUGGETS[frame.noise]))

@@ -3,9 +3,12 @@
 from functools import cached_property
 
 import numpy as np
+from moocore import pareto_rank
 from scipy.spatial.distance import cdist
 
 from metaeval_hydra.core.history import History
+from metaeval_hydra.engine.design import is_numeric
+from metaeval_hydra.engine.priors import Noise
 
 TWIN = 1e-5  # a call this near to another shows whether an output is noisy
 PENALTY_JUMP = 1e4  # one value this many times further from the least than the others is taken for a penalty
@@ -14,7 +17,7 @@ PENALTY_JUMP = 1e4  # one value this many times further from the least than the 
 class Samples:
     """`Y` has a column for each output, with the targets turned so that lower is better."""
 
-    def __init__(self, history: History, noise: list[str] | None = None) -> None:
+    def __init__(self, history: History, noise: list[Noise] | None = None) -> None:
         task = history.task
         self.history, self.space, self.U, self.targets = history, task.space, history.U, len(task.targets)
         self.signs = np.ones(len(task.outputs))
@@ -26,9 +29,7 @@ class Samples:
         self.columns = np.array([task.outputs.index(limit.output) for limit in task.limits], dtype=int)
         self.bounds = np.array([limit.bound for limit in task.limits]) * self.signs[self.columns]
         self.sides = np.array([limit.is_upper * 2 - 1 for limit in task.limits]) * self.signs[self.columns]
-        self.is_text = np.array(
-            [each.is_text for each in self.space.inputs for _ in each.columns], dtype=bool
-        )
+        self.is_text = ~is_numeric(self.space)
         self.stretch = np.where(self.is_text, 0.5, 1.0)
         for level, column in np.ndindex(len(task.costs), len(task.outputs)):
             rows, bounds = self.rows(level, column), self.bounds[self.columns == column]
@@ -56,19 +57,15 @@ class Samples:
         return np.where(typical > 0, typical, 1)
 
     @cached_property
-    def scattered(self) -> np.ndarray:
-        """Full calls without those that crowd round a better one."""
-        return self.thinned(self.full, 256, 0.05)
-
-    @cached_property
     def spread(self) -> np.ndarray:
         """For each output, how much it typically varies over the space."""
-        Y = self.Y[self.scattered]
+        Y = self.Y[self._apart(_evenly(self.full, 400), 0.05)]
         quartiles = np.subtract(*np.quantile(Y, [0.75, 0.25], axis=0))
         return np.where(quartiles > 0, quartiles, np.ptp(self.Y[self.full], axis=0))
 
-    def _noise(self) -> list[str]:
+    def _noise(self) -> list[Noise]:
         """For each output, whether calls at almost the same point agree: "none", "some" or "unknown"."""
+        # Along any slanted line, such calls come next to each other.
         direction = np.sin(np.arange(1, self.space.dims + 1) ** 2)
         rows = self.full[np.argsort(self.U[self.full] @ direction)]
         gaps = np.abs(np.diff(self.U[rows], axis=0)).max(1, initial=0)
@@ -84,18 +81,25 @@ class Samples:
 
     def thinned(self, rows: np.ndarray, count: int, apart: float) -> np.ndarray:
         """At most `count` of the rows, more than `apart` from each other: the best, and some of the rest."""
-        order = rows[np.lexsort((self.Y[rows, 0], (self.margins(self.Y[rows]) > 0).any(1)))]
-        if len(order) > 4 * count:
-            order = np.append(order[: 2 * count], _evenly(order[2 * count :], 2 * count))
-        if apart:
-            is_near = np.tril(cdist(self.U[order], self.U[order], "sqeuclidean") < apart**2, -1)
-            is_kept = ~is_near.any(1)
-            for row in np.flatnonzero(~is_kept).tolist():
-                is_kept[row] = not (is_near[row] & is_kept).any()
-            order = order[is_kept]
-        if len(order) > count:
-            order = np.append(order[: count // 2], _evenly(order[count // 2 :], count - count // 2))
-        return np.sort(order)
+        values = np.nan_to_num(self.Y[rows, : self.targets])
+        rank = values[:, 0] if self.targets == 1 or len(rows) <= count else pareto_rank(values)
+        order = rows[np.lexsort((rank, (self.margins(self.Y[rows]) > 0).any(1)))]
+        if self.is_noisy:  # the best values are the luckiest, so the rows are chosen by where they lie
+            order = rows[
+                np.argsort(self.distances(rows, self.U[order[: count // 10]].mean(0)), kind="stable")
+            ]
+        order = self._apart(np.append(order[: 2 * count], _evenly(order[2 * count :], 2 * count)), apart)
+        return np.sort(np.append(order[: count // 2], _evenly(order[count // 2 :], count // 2)))
+
+    def _apart(self, order: np.ndarray, apart: float) -> np.ndarray:
+        """Without the rows that are nearer than this to an earlier one that is kept."""
+        if not apart:
+            return order
+        is_near = np.tril(cdist(self.U[order], self.U[order], "sqeuclidean") < apart**2, -1)
+        is_kept = ~is_near.any(1)
+        for row in np.flatnonzero(~is_kept).tolist():
+            is_kept[row] = not (is_near[row] & is_kept).any()
+        return order[is_kept]
 
     def nearest(self, rows: np.ndarray, centre: np.ndarray, count: int) -> np.ndarray:
         return np.sort(rows[np.argsort(self.distances(rows, centre), kind="stable")[:count]])
@@ -116,4 +120,4 @@ def _without_penalties(y: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 
 
 def _evenly(rows: np.ndarray, count: int) -> np.ndarray:
-    return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
+    return rows if len(rows) <= count else rows[np.linspace(0, len(rows) - 1, count).astype(int)]

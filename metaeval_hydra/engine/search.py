@@ -1,28 +1,13 @@
 """The most valuable point of a region: the best of many candidates, refined by SLSQP."""
 
-from collections.abc import Callable
-from functools import lru_cache
-from typing import NamedTuple
-
 import numpy as np
-lazy from scipy.optimize import minimize
 
-from metaeval_hydra.core.space import Space
 from metaeval_hydra.engine.acquisition import Acquisition
 from metaeval_hydra.engine.design import is_fresh
+from metaeval_hydra.engine.refinement import Region, refined
 
 CANDIDATES = 150
-ITERATIONS = 15
 MOST_FREE = 32  # columns that one refinement moves
-DIFFERENCE = 1e-4  # of the step that a refinement is expected to take
-STARTS = 1
-
-
-class Region(NamedTuple):
-    """The points whose offset from `centre`, times `whiten`, is no longer than 1."""
-
-    centre: np.ndarray
-    whiten: np.ndarray
 
 
 class Search:
@@ -37,33 +22,23 @@ class Search:
     ) -> None:
         self.acquisition, self.taken, self.rng, self.region = acquisition, taken, rng, region
         self.samples = acquisition.models.samples
-        self.space: Space = self.samples.space
+        self.space = self.samples.space
 
     def best(self, hints: np.ndarray) -> np.ndarray | None:
         """`hints` are candidates to add. None if no candidate is new."""
         space = self.space
-        U = np.vstack([hints, space.snap(self._within(self.region) if self.region else self._anywhere())])
+        U = space.snap(np.vstack([hints, self._within(self.region) if self.region else self._anywhere()]))
         if not len(U := self._ranked(U)):
             return None
-        found, numeric = [U[0]], ~self.samples.is_text
-        for start in self._starts(U):
-            found.append(space.snap(self._refined(start, numeric)[None])[0])
-            if (numeric & ~space.continuous).any():
+        found, is_text = [U[0]], self.samples.is_text
+        with_other_levels = U[(U[:, is_text] != U[0, is_text]).any(1)]
+        for start in U[0], *with_other_levels[:1]:
+            found.append(rounded := self._refined(start, ~is_text))
+            if (~is_text & ~space.continuous).any():
                 # Rounding undoes the balance between the inputs, so the continuous ones move again.
-                for each in self._rounded(found[-1], start):
-                    found.append(space.snap(self._refined(each, space.continuous)[None])[0])
+                has_moved = bool((rounded != start)[~space.continuous].any())
+                found += [self._refined(each, space.continuous) for each in [rounded, start][: 1 + has_moved]]
         return self._ranked(np.array(found))[0]
-
-    def _rounded(self, refined: np.ndarray, start: np.ndarray) -> list[np.ndarray]:
-        discrete = ~self.space.continuous
-        return [refined] if (refined[discrete] == start[discrete]).all() else [refined, start]
-
-    def _starts(self, U: np.ndarray) -> list[np.ndarray]:
-        """The best candidate, and the best with other levels or else from elsewhere."""
-        is_text = self.samples.is_text
-        if is_text.any():
-            return [U[0], *U[(U[:, is_text] != U[0, is_text]).any(1)][:1]]
-        return [U[0], *U[np.abs(U - U[0]).max(1) > 0.7][: 0 if self.region else STARTS - 1]]
 
     def _ranked(self, U: np.ndarray) -> np.ndarray:
         U = U[is_fresh(U, self.taken)]
@@ -104,77 +79,9 @@ class Search:
         return U
 
     def _refined(self, start: np.ndarray, is_free: np.ndarray) -> np.ndarray:
-        """Where the limits are likely met they are constraints, so that the point lands on the active ones."""
-        free, acquisition, region, space = np.flatnonzero(is_free), self.acquisition, self.region, self.space
+        free = np.flatnonzero(is_free)
         if len(free) > MOST_FREE:
-            relevance = np.linalg.norm(acquisition.targets[0].metric[free], axis=1)
+            relevance = np.linalg.norm(self.acquisition.models.metric[free], axis=1)
             free = np.sort(free[np.argsort(-relevance * self.rng.uniform(0.3, 1, len(free)))[:MOST_FREE]])
-        if not len(free):
-            return start
-        basis = np.zeros((len(free), len(start)))
-        if region:
-            left, sizes, _ = np.linalg.svd(region.whiten[free], full_matrices=False)
-            basis[:, free] = (left / sizes).T
-        else:
-            basis[:, free] = np.eye(len(free))
-        first = acquisition(start[None])
-        is_constrained = first.chance[0] > -6
-        offsets = np.vstack([0 * start, DIFFERENCE * basis, -DIFFERENCE * basis])
-        is_equality = np.array([rule.is_equality for rule in space.rules], dtype=bool)
-
-        def measured(U: np.ndarray) -> np.ndarray:
-            worth = acquisition(U)
-            gain = worth.gain if is_constrained else worth.total
-            columns = [np.arcsinh((first.gain[0] - gain) / 10)[:, None] * 10]
-            columns += [worth.room - acquisition.caution * worth.std] if is_constrained else []
-            return np.hstack([*columns, -space.gaps(U)] if space.rules else columns)
-
-        @lru_cache(1)
-        def linearised(key: bytes) -> tuple[np.ndarray, np.ndarray]:
-            values = np.nan_to_num(measured(start + np.frombuffer(key) @ basis + offsets))
-            return values[0], (values[1 : len(free) + 1] - values[len(free) + 1 :]).T / (2 * DIFFERENCE)
-
-        origin = np.zeros(len(free))
-        slopes = np.linalg.norm(linearised(origin.tobytes())[1], axis=1)
-        units = np.where(slopes > 0, slopes, 1.0)
-        units[0] = max(1.0, slopes[0] / 3)
-        equal = np.zeros(len(units), dtype=bool)
-        equal[len(units) - len(is_equality) :] = is_equality
-        unequal = ~equal & (slopes > 0) & (np.arange(len(units)) > 0)
-
-        def rows(mask: np.ndarray | int) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
-            return {
-                "fun": lambda v: (linearised(v.tobytes())[0] / units)[mask],
-                "jac": lambda v: (linearised(v.tobytes())[1] / units[:, None])[mask],
-            }
-
-        kinds = ("ineq", unequal), ("eq", equal & (slopes > 0))
-        constraints = [{"type": kind, **rows(mask)} for kind, mask in kinds if mask.any()]
-        bounds = None if region else np.column_stack([-1 - start[free], 1 - start[free]])
-        if region:
-            constraints.append(_inside(region, start, basis, free))
-        options = {"maxiter": ITERATIONS, "ftol": 1e-3 / units[0]}
-        v = minimize(
-            **rows(0), x0=origin, method="SLSQP", bounds=bounds, constraints=constraints, options=options
-        ).x
-        x = start + np.nan_to_num(v) @ basis
-        if region:
-            length, most = (np.linalg.norm((each - region.centre) @ region.whiten) for each in (x, start))
-            x = x if length < 1.3 * max(1, most) else start
-        return np.where(np.abs(x) > 1 - 1e-9, np.sign(x), x)
-
-
-def _inside(region: Region, start: np.ndarray, basis: np.ndarray, free: np.ndarray) -> dict:
-    """The constraint that keeps start + v basis in the region and within the walls."""
-    to_ball, first = basis @ region.whiten, (start - region.centre) @ region.whiten
-    fixed = first - (first @ to_ball.T) @ to_ball  # a switched level must not use up the region
-    reach = max(1 + fixed @ fixed, first @ first)
-    walls, room = np.vstack([basis.T[free], -basis.T[free]]), np.append(1 - start[free], 1 + start[free])
-    norms = np.linalg.norm(walls, axis=1)
-    is_near = room <= 2 * np.sqrt(reach) * norms
-    walls, room = walls[is_near] / norms[is_near, None], room[is_near] / norms[is_near]
-    return {
-        "type": "ineq",
-        "fun": lambda v: np.append(reach - np.sum((first + v @ to_ball) ** 2), room - walls @ v),
-        "jac": lambda v: np.vstack([-2 * to_ball @ (first + v @ to_ball), -walls]),
-    }
+        point = refined(self.acquisition, start, free, self.region) if len(free) else start
+        return self.space.snap(point[None])[0]

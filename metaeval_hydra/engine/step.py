@@ -7,23 +7,21 @@ import numpy as np
 from metaeval_hydra.core.history import History
 from metaeval_hydra.engine.acquisition import Acquisition
 from metaeval_hydra.engine.basins import Basins
-from metaeval_hydra.engine.design import design_size, is_fresh, next_point, untried_levels
+from metaeval_hydra.engine.design import design_size, is_fresh, lacks_levels, next_point, untried_levels
 from metaeval_hydra.engine.estimates import SUSPECT, Estimates
 from metaeval_hydra.engine.fidelities import Fidelities
 from metaeval_hydra.engine.models import MOST_ROWS, Models
+from metaeval_hydra.engine.refinement import Region
 from metaeval_hydra.engine.samples import TWIN, Samples
-from metaeval_hydra.engine.search import Region, Search
+from metaeval_hydra.engine.search import Search
 
-LOCAL_EXPLORATION = 1.0
-GLOBAL_EXPLORATION = 1.0
-FRONT_EXPLORATION = 1.0
-NOISY_EXPLORATION = (1.3,)
-EARLY = 2.5
-LATE = 7
-USEFUL = 1.0
+EARLY, MOST_EARLY = 2.5, 25  # calls for each column, and in all, before the first local step
+LATE = 7  # calls for each column. Each time that so many more are made, global steps grow rarer.
 
 
 class Step:
+    """A cheap call is made only if a full one still fits in `allowance` after it."""
+
     def __init__(self, history: History, rng: np.random.Generator, allowance: float) -> None:
         self.history, self.rng, self.space = history, rng, history.task.space
         self.samples = Samples(history)
@@ -54,14 +52,8 @@ class Step:
         taken = history.U[is_informed]
         if not is_ready or not len(samples.full) or not np.ptp(samples.Y[samples.full], axis=0).any():
             return next_point(self.space, taken, self.rng)
-        if not (taken[:, samples.is_text].max(0) < 0).any() and not self._lacks_a_side(taken):
-            return None
-        point = next_point(self.space, taken, self.rng)
+        point = next_point(self.space, taken, self.rng) if lacks_levels(self.space, taken) else None
         return point if point is not None and untried_levels(self.space, point[None], taken)[0] else None
-
-    def _lacks_a_side(self, taken: np.ndarray) -> bool:
-        """An input with two levels has one column, so its first level shows only as that column's −1."""
-        return bool((taken[:, self.samples.is_text].min(0) > 0).any())
 
     @cached_property
     def _everywhere(self) -> Models:
@@ -93,10 +85,14 @@ class Step:
     def _is_local(self) -> bool:
         """After a gain, and then in turn with global steps, which grow rarer as the calls grow many."""
         samples = self.samples
-        if samples.targets > 1 or samples.is_noisy or len(samples.full) < min(EARLY * self.space.dims, 25):
+        if (
+            samples.targets > 1
+            or samples.is_noisy
+            or len(samples.full) < min(EARLY * self.space.dims, MOST_EARLY)
+        ):
             return False
         period = 2 + int(len(samples.full) / (LATE * self.space.dims)) * 2
-        return (self._basins.idle(1e-7) + self.history.pending.sum() + 1) % min(period, 8) > 0
+        return (self._basins.idle + int(self.history.pending.sum()) + 1) % min(period, 8) > 0
 
     def _local(self) -> np.ndarray | None:
         samples, basins, estimates = self.samples, self._basins, self._estimates
@@ -142,25 +138,14 @@ class Step:
             )
         expected, failed = expected[-MOST_ROWS:], failed[-MOST_ROWS // 2 :]
         hoped = U[expected[history.allowed[expected]]]
-        if region:
-            hoped = hoped[np.linalg.norm((hoped - region.centre) @ region.whiten, axis=1) < 2]
-        exploration = (
-            LOCAL_EXPLORATION
-            if region
-            else FRONT_EXPLORATION
-            if samples.targets > 1
-            else NOISY_EXPLORATION[len(history) % len(NOISY_EXPLORATION)]
-            if samples.is_noisy
-            else GLOBAL_EXPLORATION
-        )
-        seen = self._estimates.mean[self._estimates.front]
-        acquisition = Acquisition(
-            models.expecting(U[np.append(expected, failed)]), U[rivals], seen, hoped, exploration
-        )
+        hoped = hoped[region.lengths(hoped) < 2] if region else hoped
+        values, informed = self._estimates.mean[self._estimates.front], U[np.append(expected, failed)]
+        acquisition = Acquisition(models.expecting(informed), U[rivals], values, hoped)
         may_repeat = samples.done & samples.is_full & samples.is_noisy & (level == 0)
         taken = U[(samples.is_full | (history.fidelity == level)) & ~may_repeat]
         hints = U[self.is_guiding & samples.done & history.allowed & (not level and not region)][-100:]
         point = Search(acquisition, taken, self.rng, region).best(hints)
-        if level and point is not None and models.guided_share(point) < USEFUL * history.task.costs[level]:
-            return None
-        return point
+        if not level or point is None:
+            return point
+        is_useful = max(model.guided_share(point) for model in models.outputs) >= history.task.costs[level]
+        return point if is_useful else None
