@@ -11,15 +11,18 @@ lazy from metaeval_hydra.experiments.api import evaluate, make_benchmark, make_m
 lazy from metaeval_hydra.optimisers.optuna_sampler import OptunaSampler
 lazy from metaeval_hydra.problems.problem import Problem
 lazy from metaeval_hydra.report.advice.recommend import recommend
+lazy from metaeval_hydra.report.export import load_runs
 
-sys.meta_path.append(VanishedModules())
 __all__ = [
     "Campaign",
     "OptunaSampler",
     "Problem",
     "evaluate",
+    "load_runs",
     "make_benchmark",
     "make_model",
     "recommend",
     "restore",
 ]
+
+sys.meta_path.append(VanishedModules())

@@ -45,11 +45,15 @@ class Ended:
 
 
 @pytest.fixture
-def cli(capsys):
-    """The command line, in this process."""
+def cli(capsys, monkeypatch):
+    """The command line, in this process. Its runs draw no pictures unless asked, since those take seconds."""
     from metaeval_hydra.cli.main import main
+    from metaeval_hydra.report import run_figures
 
-    def run(*arguments, status=0):
+    most = run_figures.MAX_PICTURED
+
+    def run(*arguments, status=0, pictures=False):
+        monkeypatch.setattr(run_figures, "MAX_PICTURED", most * pictures)
         capsys.readouterr()
         ended = Ended(main([str(argument) for argument in arguments]), *capsys.readouterr())
         assert ended.status == status, ended.err

@@ -6,6 +6,7 @@ import sys
 
 import mlflow
 import numpy as np
+import pandas as pd
 import pytest
 from support import METAEVAL, ROOT, add_model, finished, results, runs
 
@@ -187,3 +188,46 @@ def test_a_sweeper_that_a_preset_names_chooses_the_runs(folder):
     found = results(finished(), "seed")
     assert set(found) == {("8",), ("4",)}, ended.stderr
     assert f"got {found['4',]['delta_f']}" in ended.stdout
+
+
+def test_runs_show_a_picture_a_curve_and_only_what_took_effect(folder, cli):
+    cli(
+        "-m",
+        "optimiser=cma,plain_cma,adaptive",
+        "model=rbf",
+        "dims=3",
+        "budget=21",
+        "workers=1",
+        pictures=True,
+    )
+    found, client = {run.data.params["optimiser"]: run for run in finished()}, mlflow.MlflowClient()
+    assert [found[name].info.run_name for name in ("cma", "plain_cma", "adaptive")] == [
+        "rbf · rosenbrock 3D · lhs 20 · seed 0",
+        "plain_cma · rosenbrock 3D · lhs 20 · seed 0",
+        "adaptive · rosenbrock 3D · seed 0",
+    ]
+    params = found["adaptive"].data.params
+    assert (params["model"], params["sampler"], params["fitted_model"]) == ("none", "none", "rbf")
+    assert "model.estimator.width" not in params and "benchmark.low_cost" not in found["cma"].data.params
+    curves = {}
+    for name, run in found.items():
+        curves[name] = {
+            each.step: each.value for each in client.get_metric_history(run.info.run_id, "best_delta_f")
+        }
+        assert (min(curves[name]), max(curves[name])) == (1, run.data.metrics["high_evals"])
+        assert mlflow.artifacts.load_image(f"runs:/{run.info.run_id}/picture.png").width > 1000
+    assert all(curves["plain_cma"][step] == value for step, value in curves["cma"].items() if step <= 20)
+    assert curves["cma"][20] == found["cma"].data.metrics["delta_f_best_sample"]
+    cli("report", "only=tables", "out=r")
+    assert set(pd.read_csv("r/tests.csv")["cells"]) == {1}
+
+
+def test_a_run_is_repeated_once_a_file_that_its_model_read_has_changed(folder, cli):
+    body = "np.loadtxt('weights.txt'); open('fits.log', 'a').write('a fit'); open('fits.log').read()"
+    chosen = add_model(folder, "reading", body)
+    (folder / "weights.txt").write_text("1")
+    cli(*chosen)
+    (folder / "fits.log").write_text("what it writes is no input")
+    assert "0 new" in cli(*chosen, "dry_run=true").out
+    (folder / "weights.txt").write_text("2")
+    assert "1 new" in cli(*chosen, "dry_run=true").out

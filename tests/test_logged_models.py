@@ -1,6 +1,7 @@
 """A run's surrogate, as a user loads, registers and serves it."""
 
 import pickle
+import re
 from pathlib import Path
 
 import cloudpickle
@@ -101,3 +102,16 @@ def test_a_users_subclass_is_stored_as_arrays(name):
     assert b"<lambda>" not in stored and b"sklearn.tree" not in stored
     copy = pickle.loads(stored)
     assert copy.remark == "kept" and copy.predict(X / 2).tolist() == model.predict(X / 2).tolist()
+
+
+def test_nothing_stored_names_one_of_our_classes_or_modules(folder, cli):
+    cli("-m", "model=exact,gp,auto,rf,svr", "n_samples=8", "workers=1")
+    cli("model=dt", "tune=r2", "tune.trials=2", "n_samples=10")
+    names = rb"metaeval_hydra\.|Kriging|RandomForest|DecisionTree|SupportVectors|LatinHypercube|Surrogate"
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    assert len(files) > 50 and not [path.name for path in files if re.search(names, path.read_bytes())]
+
+    (tuned,) = folder.rglob("tuning/model.yaml")
+    (folder / "mine/model").mkdir(parents=True)
+    tuned.copy(folder / "mine/model/tuned.yaml")
+    assert "1 new" in cli("--config-dir", "mine", "model=tuned", "dry_run=true").out

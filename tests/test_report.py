@@ -1,6 +1,7 @@
 import re
 
 import mlflow
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -49,9 +50,8 @@ def test_paper2(folder, cli):
     assert len(last) == 6 and sorted(last * 76) == pytest.approx(sorted(final["median"]))
     assert "not tested" not in set(pd.read_csv("r/claims.csv")["verdict"])
     shares = pd.read_csv("r/run_lengths.csv").groupby("contender")["share"].last()
-    assert shares.to_dict() == {
-        name: sum(value <= 10.0**-k for k in range(1, 9)) / 8 for name, value in last.items()
-    }
+    targets = np.logspace(2, -8, 51)
+    assert shares.to_dict() == {name: (76 * value <= targets).mean() for name, value in last.items()}
 
 
 def test_a_users_sweep(folder, cli):
@@ -62,6 +62,8 @@ def test_a_users_sweep(folder, cli):
     summary = pd.read_csv("all/summary.csv")
     assert set(summary.iloc[:, 0]) == {"svr cma C=1", "svr cma C=10", "rbf cma", "rbf sa_cma"}
     assert (pd.read_csv("all/tests.csv")["cells"] == 3).all()
+    last = pd.read_csv("all/convergence.csv").groupby("contender")["median"].last()  # cma's is rebuilt
+    assert last.to_dict() == pytest.approx(summary.set_index(summary.columns[0])["delta_f"].to_dict())
 
     cli("report", "name=<b>mine", "model=rbf", "seed=1", "pictures=true", "out=few")
     assert len(pd.read_csv("few/runs.csv")) == len(list(folder.glob("few/picture_*.png"))) == 2
@@ -75,6 +77,6 @@ def test_the_report_says_who_wins(folder, cli):
     rows = cli("-m", "model=mean,exact", problems, "n_samples=8").out.splitlines()
     assert [row.split()[0] for row in rows if "sphere" in row or "plane" in row] == ["mean", "exact"] * 2
     assert "In Δf over 7 benchmarks, exact beats mean (" in cli("report", "only=tables", "out=r").out
-    assert r"& $\Delta$f &" in (folder / "r/summary.tex").read_text()
+    assert r"& $\Delta$f / the lowest &" in (folder / "r/summary.tex").read_text()
     few = cli("report", "benchmark=sphere,plane", "only=tables")
     assert "over 2 benchmarks, no pair differs significantly" in few.out

@@ -1,5 +1,6 @@
 """What released versions stored must open whole, through what users call. tests/stored/write.py made it."""
 
+import importlib
 import io
 import json
 import pkgutil
@@ -88,6 +89,10 @@ def test_reports_hold_the_same_runs(expected, cli):
             frame.set_index("run_id").sort_index()
             for frame in (table(tables["runs"]), pd.read_csv(f"{name}_report/runs.csv"))
         )
+        if name == "mine":  # one run's gain was over a sample that broke the limit
+            (unfair,) = then.index[now["gain"].isna()]
+            assert then["optimiser"][unfair] == "adaptive"
+            then.loc[unfair, "gain"] = np.nan
         pd.testing.assert_frame_equal(now[then.columns], then, check_dtype=False)
 
 
@@ -134,3 +139,23 @@ def test_every_stored_name_has_a_reader():
     in_configs = ("optimisers.", "samplers.", "tuning.", "simulators.simulator.")
     for former, today in READERS.items():
         assert today in built or not former.removeprefix("metaeval_hydra.").startswith(in_configs), former
+
+
+def test_a_subclass_opens_once_the_modules_that_it_named_are_gone(folder):
+    expected = unpacked("format-1-full", folder)
+    ((run_id, run),) = [
+        each for each in expected["runs"].items() if each[1]["params"].get("model") == "raised"
+    ]
+    (model,) = folder.glob(f"mlruns/*/{run_id}/artifacts/model")
+    gone = ("covariance", "kernels", "parts", "process")
+    with pytest.MonkeyPatch.context() as patch:
+        importlib.import_module("metaeval_hydra.surrogates.kriging")
+        patch.setattr("metaeval_hydra.surrogates.__path__", [])
+        for name in gone:
+            patch.setattr(f"metaeval_hydra.surrogates.{name}", None)
+            patch.delitem(sys.modules, f"metaeval_hydra.surrogates.{name}")
+        loaded = mlflow.sklearn.load_model(str(model))
+        assert not hasattr(sys.modules["metaeval_hydra.surrogates.parts"], "__file__")
+    assert loaded.predict(run["rows"]) == pytest.approx(run["values"], rel=1e-4)
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("metaeval_hydra.never_there")

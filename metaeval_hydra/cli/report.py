@@ -55,14 +55,14 @@ def main(arguments: list[str]) -> int:
         out, config.get("paper"), by, given.get("pictures", "").lower() == "true", given.get("only")
     )
     with Store(name, create=False) as store:
-        if store.experiment is None:
-            raise _nothing_stored(name, given, list(store.experiments()))
-        planned = (
-            {key: job.params for key, job in make_plan(grid).jobs.items()} if "experiment" in given else {}
-        )
-        found = runs.load(store, planned)
-        if not found.stored:
-            raise _nothing_stored(name, given, [])
+        has_cells = "experiment" in given and store.experiment is not None
+        planned = make_plan(grid, is_single=not grid.is_sweep).jobs if has_cells else {}
+        try:
+            found = runs.load(store, {key: job.settings for key, job in planned.items()})
+        except runs.NothingStored as error:
+            example = f"name={given.get('name', name)} model=rf,svr,gp"
+            sweep = f"experiment={given['experiment']}" if "experiment" in given else example
+            raise InputError(f"{error} Make them with: python -m metaeval_hydra -m {sweep}") from None
         filters = _filters(composer, overrides)
         try:
             print(build.write_report(runs.filtered(found, filters), options))
@@ -77,15 +77,3 @@ def main(arguments: list[str]) -> int:
 def _filters(composer: Composer, overrides: list[str]) -> dict[str, list[Any]]:
     axes = [axis_of(composer.parse(word)) for word in overrides if not word.startswith(("+", "~", "hydra"))]
     return {axis.key: axis.values for axis in axes if axis.key not in _SWEEPS_OWN}
-
-
-def _nothing_stored(name: str, given: dict[str, str], names: list[str]) -> InputError:
-    sweep = (
-        f"experiment={given['experiment']}"
-        if "experiment" in given
-        else f"name={given.get('name', name)} model=rf,svr,gp"
-    )
-    hint = f" This store has: {', '.join(names)}." if names else ""
-    return InputError(
-        f"There are no runs named '{name}' here.{hint} Make them with: python -m metaeval_hydra -m {sweep}"
-    )

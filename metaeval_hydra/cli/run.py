@@ -16,6 +16,7 @@ from metaeval_hydra.experiments.composer import Composer
 from metaeval_hydra.experiments.sweep.controls import Controls, cores
 from metaeval_hydra.experiments.sweep.grid import Grid
 from metaeval_hydra.experiments.sweep.job import FILES, Job
+from metaeval_hydra.report import run_figures
 lazy from metaeval_hydra.cli import progress, summary
 lazy from metaeval_hydra.experiments.sweep import launchers, runner
 lazy from metaeval_hydra.experiments.sweep.plan import make_plan
@@ -71,7 +72,7 @@ def main(arguments: list[str]) -> int:
         return 0
     composer = Composer(request.config_dir)
     if launchers.has_own_sweeper(composer, request.overrides):
-        launchers.hand_over(request.for_hydra())
+        launchers.hand_over(request.for_hydra(), partial(run_figures.drawn, with_picture=False))
         return 0
     grid = Grid(composer, request.overrides)
     if len(grid) > 1 and not grid.is_sweep and not request.has("-m", "--multirun"):
@@ -79,21 +80,31 @@ def main(arguments: list[str]) -> int:
     controls = Controls.of(next(iter(grid)).config)
     has_plugin = any(word.startswith("hydra/") for word in request.overrides) or "Basic" not in grid.launcher
     if request.has(*_HYDRA_FLAGS) or (has_plugin and not controls.dry_run):
-        return _through_hydra(request, grid)
+        return _through_hydra(request, grid, controls)
     return _sweep(grid, controls, is_single=not grid.is_sweep and not request.has("-m", "--multirun"))
 
 
-def _through_hydra(request: Request, grid: Grid) -> int:
+def _drawing(grid: Grid, controls: Controls) -> partial[dict[str, bytes]]:
+    """A picture takes about a second, which must not be what makes a run pass its time limit."""
+    has_time = controls.time_limit is None or controls.time_limit >= 60
+    return partial(run_figures.drawn, with_picture=has_time and len(grid) <= run_figures.MAX_PICTURED)
+
+
+def _through_hydra(request: Request, grid: Grid, controls: Controls) -> int:
     if not request.has(*_HYDRA_FLAGS):
         launchers.check_launcher(grid.launcher)
         make_plan(grid)
-    launchers.hand_over(request.for_hydra())
+        if grid.has_further_grids:
+            print("Hydra's sweeper leaves out the preset's further_grids. Ours runs them.", file=sys.stderr)
+    launchers.hand_over(request.for_hydra(), _drawing(grid, controls))
     return 0
 
 
 def _sweep(grid: Grid, controls: Controls, is_single: bool) -> int:
     with contextlib.ExitStack() as stack:
-        pool = stack.enter_context(open_pool(1 if controls.dry_run else controls.workers))
+        pool = stack.enter_context(
+            open_pool(1 if controls.dry_run else controls.workers, _drawing(grid, controls))
+        )
         # The workers import their libraries while we import ours, on the cores that we do not use.
         wanted = 0 if controls.dry_run else len(grid)
         pool.start(min(wanted, cores() - 1))

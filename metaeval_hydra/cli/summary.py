@@ -73,7 +73,7 @@ def show(plan: Plan, summaries: Mapping[str, Summary], swept: list[str]) -> int:
 
 
 def _table(runs: list[tuple[Job, Summary]], swept: list[str]) -> None:
-    keys = [key for key in swept if key != "seed"] or ["model"]
+    keys = [key for key in swept if key != "seed"] or ["optimiser" if "model" in runs[0][0].idle else "model"]
     while len(keys) > 1 and len(_grouped(runs, keys)) > MAX_ROWS:
         keys.remove(next((key for key in reversed(keys) if key not in _COMPARED), keys[-1]))
     groups, pooled = _grouped(runs, keys), [key for key in swept if key not in keys]
@@ -83,12 +83,15 @@ def _table(runs: list[tuple[Job, Summary]], swept: list[str]) -> None:
     if any(job.config["choices"]["optimiser"] != "cma" for job, _ in runs) or "delta_f" not in present:
         names += ["high_evals"] + ["low_evals"] * any(summary.metrics.get("low_evals") for _, summary in runs)
     names = [name for name in names if name in present]
-    counted = any(len(group) > 1 or group[0].error for group in groups.values())
+    counted = any(len(group) > 1 or group[0].error or group[0].broke_a_limit for group in groups.values())
     rows = []
     for labels, group in _side_by_side(groups, keys):
         values = [[each.metrics[name] for each in group if name in each.metrics] for name in names]
         failed = sum(each.error is not None for each in group)
-        count = [f"{len(group) - failed}" + (f" ({failed} failed)" if failed else "")] * counted
+        faults = {"failed": failed, "broke a limit": sum(each.broke_a_limit for each in group)}
+        count = [
+            f"{len(group) - failed}" + "".join(f" ({n} {fault})" for fault, n in faults.items() if n)
+        ] * counted
         rows.append([*labels, *count, *(cell(statistics.median(each) if each else None) for each in values)])
     print_table([*keys, *["runs"] * counted, *names], rows, len(keys))
     if pooled:
@@ -98,7 +101,7 @@ def _table(runs: list[tuple[Job, Summary]], swept: list[str]) -> None:
 def _grouped(runs: list[tuple[Job, Summary]], keys: list[str]) -> Groups:
     groups = defaultdict(list)
     for job, summary in runs:
-        labels = (job.swept[key] if key in job.swept else job.params.get(key) for key in keys)
+        labels = (job.swept[key] if key in job.swept else job.settings.get(key) for key in keys)
         groups[tuple(map(str, labels))].append(summary)
     return groups
 

@@ -9,6 +9,7 @@ from metaeval_hydra.core.history import History
 from metaeval_hydra.problems.problem import Problem
 
 CURVE_STEPS = 40  # a logged step costs 0.25 ms, and archive.csv holds them all
+DESIGN_STEPS = 4
 
 
 def point_text(point: dict[str, Any], digits: int = 8) -> str:
@@ -40,3 +41,13 @@ def curves_of(archive: pd.DataFrame) -> dict[str, list[tuple[int, float]]]:
     rows = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, CURVE_STEPS).round().astype(int))]
     names = [name for name in ("best_f", "best_delta_f") if name in rows]
     return {name: list(zip(rows["high_evals"].tolist(), rows[name].tolist(), strict=True)) for name in names}
+
+
+def design_curves(history: History, problem: Problem) -> dict[str, list[tuple[int, float]]]:
+    """For a design and one search, which large studies make by the thousand: a few steps, and the last two."""
+    best = history.best_so_far()
+    steps = np.unique([*np.geomspace(1, len(best) - 1, DESIGN_STEPS).round().astype(int), len(best)])
+    curves = {"best_f": problem.sign * best[steps - 1]}
+    if problem.f_opt is not None:
+        curves["best_delta_f"] = problem.regret(best[steps - 1]) / problem.f_range
+    return {name: list(zip(steps.tolist(), values.tolist(), strict=True)) for name, values in curves.items()}

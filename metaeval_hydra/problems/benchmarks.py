@@ -10,6 +10,7 @@ from metaeval_hydra.core.errors import CombinationError, InputError, flag, numbe
 from metaeval_hydra.core.history import History
 from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.core.space import MAX_DIMS, from_unit
+from metaeval_hydra.core.stored import FORMAT, restore
 from metaeval_hydra.problems import formulas, transforms
 from metaeval_hydra.problems.problem import Problem
 
@@ -37,7 +38,7 @@ class Benchmark(Problem):
         return rebuild({**self.recipe, "instance": instance}) if "instance" in self.recipe else self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return rebuild, (self.recipe,)
+        return restore, ("benchmark", FORMAT, {"recipe": self.recipe})
 
 
 _KINDS: dict[str, Callable[..., Benchmark]] = {}
@@ -49,6 +50,8 @@ def rebuild(recipe: dict[str, Any]) -> Benchmark:
 
 
 def _kind(build: Callable[..., Benchmark]) -> Callable[..., Benchmark]:
+    """Logged models hold the function's name as their recipe's kind, so it cannot be renamed."""
+
     @wraps(build)
     def remembering(**settings: Any) -> Benchmark:
         benchmark = build(**settings)

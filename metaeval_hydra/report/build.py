@@ -5,17 +5,27 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from metaeval_hydra.core.errors import InputError
-from metaeval_hydra.report import convergence, formats, paper1, paper1_claims, paper2, picture, style
+from metaeval_hydra.report import (
+    convergence,
+    formats,
+    paper1,
+    paper1_claims,
+    paper2,
+    picture,
+    run_lengths,
+    style,
+)
 from metaeval_hydra.report.claims import judged
 from metaeval_hydra.report.comparison import comparison
 from metaeval_hydra.report.contest import contest
+from metaeval_hydra.report.curves import best_so_far
 from metaeval_hydra.report.item import Item, for_readers
 from metaeval_hydra.report.page import Section, page
 from metaeval_hydra.report.runs import SHORT, Runs
 from metaeval_hydra.tables import write_csv
 
 MAX_PICTURES = 50
-MAX_LISTED = 200  # failed and missing runs on the page; runs.csv has them all
+MAX_LISTED = 200  # rows of a table on the page
 
 
 @dataclass(frozen=True)
@@ -31,14 +41,29 @@ def write_report(runs: Runs, options: Options) -> str:
     """Returns the sentences that count the runs, and say who wins."""
     own, counts = _own_cells(runs)
     items = list(_items(own, options))
-    lead = "\n".join([counts, *(item.finding for item in items if item.finding)])
+    findings = [item.finding for item in items if item.finding]
+    _check_is_ours(options.out, ["runs", "report", *(item.name for item in items)])
     options.out.mkdir(parents=True, exist_ok=True)
     write_csv(runs.frame, options.out / "runs.csv")
     sections = [_written(item, options) for item in items]
     if options.only is None:
-        html = page(f"Report on {runs.store.name}", sections, lead)
+        html = page(f"Report on {runs.store.name}", sections, "\n".join([*findings, counts]))
         (options.out / "report.html").write_text(html, encoding="utf-8")
-    return lead
+    return "\n".join([counts, *findings])
+
+
+def _check_is_ours(out: Path, names: list[str]) -> None:
+    """A report replaces an earlier one, but no file of the user's that has the name of one of its own."""
+    earlier = out / "runs.csv"
+    if earlier.is_file():
+        with earlier.open("rb") as file:
+            if b"run_id,run_name,status" in file.readline():
+                return
+    kinds = (".csv", ".md", ".tex", ".png", ".pdf", ".html")
+    if taken := [path for path in out.glob("*.*") if path.stem in names and path.suffix in kinds]:
+        raise InputError(
+            f"The report would replace {taken[0]}, which no report on runs wrote. Give another out=."
+        )
 
 
 def _own_cells(runs: Runs) -> tuple[Runs, str]:
@@ -62,7 +87,9 @@ def _items(runs: Runs, options: Options) -> Iterator[Item]:
     compared = paper2.at_usual_interval(runs) if paper == "paper2" else runs
     if len(compared.finished):
         field = contest(compared, options.by)
-        curves = convergence.best_so_far(runs, field.main_metric)
+        curves = best_so_far(runs, field.main_metric)
+        general = list(comparison(field))
+        yield from general[:1]  # the summary
         if paper == "paper1":
             yield judged(paper1_claims.claim, runs, runs.finished)
             yield from paper1.items(runs)
@@ -71,7 +98,8 @@ def _items(runs: Runs, options: Options) -> Iterator[Item]:
             yield from paper2.items(runs, curves)
         naming = ("figure2", "Figure 2: the models under both algorithms") if paper == "paper2" else ()
         yield from convergence.convergence(field, curves, *naming)
-        yield from comparison(field)
+        yield from run_lengths.items(field, curves)
+        yield from general[1:]
     if len(lacking := runs.frame[runs.frame["status"] != "FINISHED"].sort_values("status", kind="stable")):
         text = f"{len(lacking):,} in all. The same sweep command runs them. runs.csv lists every one."
         yield Item(
@@ -95,19 +123,25 @@ def _pictures(runs: Runs) -> Iterator[Item]:
         yield picture.picture(runs, run_id, f"picture_{run_id[:8]}", runs.stored[run_id].name)
 
 
+@style.applied()
 def _written(item: Item, options: Options) -> Section:
     section, path = Section(item.title, [item.text]), options.out / item.name
     if item.table is not None and options.only != "figures":
-        readable = for_readers(item.table)
+        shown = item.table if item.shown is None else item.shown
+        printed = shown if len(shown) else item.table
         write_csv(item.table, path.with_suffix(".csv"))
-        path.with_suffix(".md").write_text(formats.markdown(item.table), encoding="utf-8")
-        path.with_suffix(".tex").write_text(formats.latex(readable), encoding="utf-8")
-        if item.draw is None or len(item.table) <= 40:
-            section.tables.append(readable)
+        path.with_suffix(".md").write_text(formats.markdown(printed), encoding="utf-8")
+        path.with_suffix(".tex").write_text(formats.latex(for_readers(printed)), encoding="utf-8")
+        if 0 < len(shown) <= (40 if item.draw else MAX_LISTED):
+            section.tables.append(for_readers(shown))
+        elif not item.draw:
+            section.paragraphs.append(f"Its {len(item.table):,} rows are in {item.name}.csv.")
     if item.draw and options.only != "tables":
         figure = item.draw()
         section.images.append(style.rendered(figure))
         figure.set_layout_engine("none")  # keep the layout just computed
         path.with_suffix(".png").write_bytes(section.images[0])
         path.with_suffix(".pdf").write_bytes(style.rendered(figure, "pdf"))
+        if item.reflows and options.only is None:
+            section.narrow = style.rendered(item.draw(narrow=True))
     return section

@@ -13,12 +13,16 @@ METRIC_NAMES = {
     "delta_x": "Δx",
     "delta_f": "Δf",
     "f_best": "best value",
+    "delta_f_ratio": "Δf / the lowest",
 }
 _HEADINGS = METRIC_NAMES | {
     **{f"median {metric}": f"median {name}" for metric, name in METRIC_NAMES.items()},
     "mean r2_fold_mean": "mean R² of folds",
     "high_evals": "true calls",
     "fit_seconds": "fit (s)",
+    "mean_rank": "mean rank",
+    "beats_best_sample": "beat the best sample",
+    "broke_a_limit": "broke a limit",
     "p_holm": "Holm's p",
 }
 
@@ -31,10 +35,12 @@ class Item:
     title: str
     text: str
     table: pd.DataFrame | None = None
-    draw: Callable[[], Figure] | None = None
+    draw: Callable[..., Figure] | None = None
     finding: str = ""  # for the top of the report
+    shown: pd.DataFrame | None = None  # for readers, if not all of the table
+    reflows: bool = False  # `draw(narrow=True)` gives the figure for a phone
 
 
 def for_readers(table: pd.DataFrame) -> pd.DataFrame:
-    """With the metrics named as a paper would name them."""
-    return table.replace({"metric": METRIC_NAMES}).rename(columns=_HEADINGS)
+    """With the metrics named as a paper would name them, and no empty column."""
+    return table.dropna(axis=1, how="all").replace({"metric": METRIC_NAMES}).rename(columns=_HEADINGS)

@@ -18,6 +18,7 @@ class Section:
     paragraphs: list[str] = field(default_factory=list)
     images: list[bytes] = field(default_factory=list)
     tables: list[pd.DataFrame] = field(default_factory=list)
+    narrow: bytes | None = None  # its image as a phone shows it. Without one, a wide image scrolls there.
 
 
 _TEMPLATE = """<!doctype html>
@@ -25,13 +26,20 @@ _TEMPLATE = """<!doctype html>
 <title>{{ title }}</title>
 <style>
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 2.2rem; font-size: 1.2rem } p { max-width: 50rem } img { max-width: 100% }
-.lead { font-size: 1.1rem; background: #eef5fa; border-left: 4px solid #0072b2; padding: .7rem 1rem }
+h2 { margin-top: 2.2rem; font-size: 1.2rem } p { max-width: 50rem }
+h1, p { overflow-wrap: anywhere }
+.figure { display: inline-block; max-width: 100%; overflow-x: auto; vertical-align: top }
+img { max-width: 100%; min-width: var(--least) }
+@media (max-width: 40rem) { body { margin: 1rem auto } h1 { font-size: 1.4rem } source + img { min-width: 0 }
+ p.lead { font-size: 1rem } table th, table td { padding: .25rem .4rem } }
+.lead { font-size: 1.1rem; background: #eef5fa; border-left: 4px solid #0072b2; padding: .7rem 1rem;
+ white-space: pre-line }
 nav { columns: 3 16rem; font-size: .9rem } nav a { display: block; color: #0072b2; text-decoration: none }
 .table { overflow-x: auto; margin: 1rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }
 th, td { padding: .25rem .7rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e3e3e3 }
-th { border-bottom: 2px solid #444 } .number { text-align: right }
+th { border-bottom: 2px solid #444; vertical-align: bottom } .number { text-align: right }
+td.number { white-space: nowrap }
 </style></head><body>
 <h1>{{ title }}</h1>
 {% if lead %}<p class="lead">{{ lead }}</p>{% endif %}
@@ -41,8 +49,11 @@ th { border-bottom: 2px solid #444 } .number { text-align: right }
 {% for section in sections %}<h2 id="s{{ loop.index }}">{{ section.title }}</h2>
 {% for text in section.paragraphs %}<p>{{ text }}</p>
 {% endfor %}
-{% for image in section.images %}<img alt="{{ section.title }}" width="{{ width(image) }}"
- src="data:image/png;base64,{{ encoded(image) }}">
+{% for image in section.images %}<div class="figure"><picture>
+{% if section.narrow %}<source media="(max-width: 40rem)" width="{{ width(section.narrow) }}"
+ srcset="data:image/png;base64,{{ encoded(section.narrow) }}">{% endif %}
+<img alt="{{ section.title }}" width="{{ width(image) }}" style="--least: {{ width(image) * 2 // 3 }}px"
+ src="data:image/png;base64,{{ encoded(image) }}"></picture></div>
 {% endfor %}
 {% for table in section.tables %}{% set kinds = classes(table) %}<div class="table"><table><tr>
 {% for name in table.columns %}<th class="{{ kinds[loop.index0] }}">{{ name }}</th>{% endfor %}</tr>
@@ -59,7 +70,7 @@ def are_numbers(table: pd.DataFrame) -> list[bool]:
 
 
 def page(title: str, sections: Sequence[Section], lead: str = "") -> str:
-    """`lead` is the sentence that the reader should see first."""
+    """`lead` is what the reader should see first."""
     return jinja2.Template(_TEMPLATE, autoescape=True, trim_blocks=True).render(
         title=title,
         lead=lead,

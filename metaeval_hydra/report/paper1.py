@@ -31,9 +31,8 @@ def items(runs: Runs) -> Iterator[Item]:
     )
     yield from _figure1(runs)
     table = accuracy(frame, ["dims", "sampler", "model", "n_samples"])
-    text = (
-        "The paper's statistic, over benchmarks. The dotted line is 32N. Values below −0.5 are drawn at −0.5."
-    )
+    text = "The paper's statistic, over benchmarks. The dotted line is 32N."
+    text += " A hollow arrowhead marks a value below −0.5."
     yield Item(
         "figure2",
         "Figure 2: R² against sample size",
@@ -54,7 +53,8 @@ def items(runs: Runs) -> Iterator[Item]:
             .mean()
             .reset_index()
         )
-        text = f"Latin hypercubes of {largest['n_samples'].max()} samples. Δf is drawn down to {FLOOR:g}."
+        text = f"Latin hypercubes of {largest['n_samples'].max()} samples."
+        text += f" A hollow arrowhead marks an R² below −0.5, or a Δf below {FLOOR:g}."
         yield Item("figure3", "Figure 3: each benchmark", text, table, partial(figures.each_benchmark, table))
     middle = near_512(frame)
     table = accuracy(middle, ["sampler", "model"])

@@ -10,6 +10,7 @@ import pandas as pd
 from metaeval_hydra.report import convergence, style
 from metaeval_hydra.report.claims import Checks, Claims
 from metaeval_hydra.report.contest import FLOOR
+from metaeval_hydra.report.curves import Curves
 from metaeval_hydra.report.item import Item
 from metaeval_hydra.report.runs import Runs
 
@@ -25,7 +26,7 @@ def at_usual_interval(runs: Runs) -> Runs:
     return runs.where(interval.isna() | (interval == breadth.idxmax()))
 
 
-def items(runs: Runs, curves: convergence.Curves) -> Iterator[Item]:
+def items(runs: Runs, curves: Curves) -> Iterator[Item]:
     yield from _figure1(runs.finished, curves)
     frame = at_usual_interval(runs).finished
     groups = frame.groupby(["benchmark", "optimiser", "model"])
@@ -43,7 +44,7 @@ def items(runs: Runs, curves: convergence.Curves) -> Iterator[Item]:
     yield Item("training_times", "Training times", "Median seconds spent on all the fits of a run.", table)
 
 
-def _figure1(frame: pd.DataFrame, curves: convergence.Curves) -> Iterator[Item]:
+def _figure1(frame: pd.DataFrame, curves: Curves) -> Iterator[Item]:
     if "optimiser.g_int" not in frame:
         return
     intervals = frame.groupby(["model", "optimiser", "benchmark"])["optimiser.g_int"].transform("nunique")
@@ -65,6 +66,7 @@ def _figure1(frame: pd.DataFrame, curves: convergence.Curves) -> Iterator[Item]:
             text,
             table,
             partial(convergence.draw_bands, table, look=look),
+            reflows=True,
         )
 
 

@@ -1,19 +1,21 @@
-"""The true function beside a run's surrogate, with the samples and both optima, in one or two dimensions."""
+"""A run's picture: the true function beside its surrogate, with the samples and both optima."""
 
 import json
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, Self
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from metaeval_hydra.experiments.config import prepared
-from metaeval_hydra.experiments.evaluation import designed
+from metaeval_hydra.core.history import History
+from metaeval_hydra.experiments.evaluation import Result, Setup, designed
+from metaeval_hydra.problems.benchmarks import Benchmark
 from metaeval_hydra.problems.problem import Problem
 from metaeval_hydra.report import style
 from metaeval_hydra.report.item import Item
-from metaeval_hydra.report.runs import Runs
+lazy from metaeval_hydra.report.curves import setup_of  # these import MLflow, which a worker does without
+lazy from metaeval_hydra.report.runs import Runs
 
 
 @dataclass
@@ -23,7 +25,25 @@ class Scene:
     name: str
     samples: np.ndarray
     found: np.ndarray
-    optimum: np.ndarray  # the one nearest to `found`
+
+    @classmethod
+    def stored(cls, runs: Runs, run_id: str) -> Self:
+        run = runs.stored[run_id]
+        result = json.loads(runs.store.read(run, "result.json"))
+        setup = setup_of(result)
+        if setup.optimiser.iterative:
+            samples = runs.archive(run_id)[result["inputs"]].to_numpy()
+        else:
+            samples = setup.problem.from_unit(designed(setup).U)
+        name, found = result["config"]["choices"]["model"], np.array(result["x_best"], dtype=float)
+        return cls(setup.problem, runs.store.load_model(run), name, samples, found)
+
+    @property
+    def optimum(self) -> np.ndarray:
+        """The true one that is nearest to `found`."""
+        optima, to_unit = np.atleast_2d(np.asarray(self.problem.x_opt)), self.problem.to_unit
+        optima = np.where(np.isnan(optima), self.found, optima)
+        return optima[np.linalg.norm(to_unit(optima) - to_unit(self.found), axis=1).argmin()]
 
     def predicted(self, X: np.ndarray) -> np.ndarray:
         low = self.problem.low(X)[:, None] if self.model.co and self.problem.low else np.empty((len(X), 0))
@@ -39,40 +59,50 @@ def drawable(runs: Runs) -> list[str]:
 
 def picture(runs: Runs, run_id: str, name: str, title: str) -> Item:
     text = f"{runs.stored[run_id].name}. Δx is in [-1, 1] coordinates. The metric Δf is divided by the range."
-    return Item(name, title, text, draw=partial(_draw, runs, run_id))
+    scene = cache(partial(Scene.stored, runs, run_id))
+    return Item(name, title, text, draw=lambda narrow=False: _draw(scene(), narrow), reflows=True)
 
 
-def _scene(runs: Runs, run_id: str) -> Scene:
-    run = runs.stored[run_id]
-    result = json.loads(runs.store.read(run, "result.json"))
-    _, setup = prepared(
-        result["config"]
-        | {"model": {"estimator": {"_target_": "metaeval_hydra.surrogates.Mean"}}, "tune": {}}
-    )
-    problem, found = setup.problem, np.array(result["x_best"], dtype=float)
-    if setup.optimiser.iterative:
-        samples = runs.archive(run_id)[result["inputs"]].to_numpy()
-    else:
-        samples = problem.from_unit(designed(setup).U)
-    optima = np.atleast_2d(np.asarray(problem.x_opt))
-    optima = np.where(np.isnan(optima), found, optima)
-    nearest = optima[np.linalg.norm(problem.to_unit(optima) - problem.to_unit(found), axis=1).argmin()]
-    return Scene(problem, runs.store.load_model(run), run.params["model"], samples, found, nearest)
+def of_result(setup: Setup, result: Result, model: str) -> Figure:
+    """Only a benchmark may be called for a picture. Of another problem it shows the calls that were made."""
+    problem, full = setup.problem, result.history.full
+    is_known = isinstance(problem, Benchmark) and problem.x_opt is not None
+    scene = Scene(problem, result.model, model, problem.from_unit(full.U), result.x_best)
+    if is_known and problem.dims <= 2:
+        return _draw(scene)
+    figure, panels = style.new_panels(1 + is_known, 2, (4.2, 2.9), narrow=False)
+    _calls(panels[0], full, problem)
+    if is_known:
+        _cut(panels[1], scene)
+    style.legend_above(figure)
+    return figure
 
 
-def _draw(runs: Runs, run_id: str) -> Figure:
-    scene = _scene(runs, run_id)
+def _draw(scene: Scene, narrow: bool = False) -> Figure:
     if scene.problem.dims == 1:
-        figure, ((axes,),) = style.new_figure(panel=(6, 3.2))
+        figure, (axes,) = style.new_panels(1, 1, (6, 3.2), narrow)
         axes.plot(scene.samples[:, 0], scene.problem(scene.samples), ".", color="#777777", label="samples")
         _section(axes, scene, scene.problem.from_unit(np.linspace(-1, 1, 600)[:, None]), lambda X: X[:, 0])
         axes.set_xlabel("x1")
     else:
-        figure, (row,) = style.new_figure(1, 3, panel=(3.2, 2.9))
-        _maps(figure, row[:2], scene)
-        _cut(row[2], scene)
+        figure, panels = style.new_panels(3, 3, (3.2, 2.9), narrow)
+        _maps(figure, panels[:2], scene)
+        _cut(panels[2], scene)
     style.legend_above(figure)
     return figure
+
+
+def _calls(axes: Any, full: History, problem: Problem) -> None:
+    number, values, meets = np.arange(1, len(full) + 1), problem.sign * full.y, full.violation == 0
+    for rows, marker, label in ((meets, ".", "calls"), (full.done & ~meets, "x", "broke a limit")):
+        if rows.any():
+            axes.plot(number[rows], values[rows], marker, color="#888888", label=label)
+    axes.step(number, problem.sign * full.best_so_far(), where="post", color=style.RED, label="best so far")
+    shown = values[full.done]
+    if shown.max() > 100 * shown.min() > 0:
+        style.log_scale(axes, "y")
+    axes.set(xlabel="call", ylabel=problem.task.targets[0].output)
+    axes.locator_params("x", integer=True)
 
 
 def _maps(figure: Figure, pair: Any, scene: Scene) -> None:
@@ -96,7 +126,7 @@ def _cut(axes: Any, scene: Scene) -> None:
     start = scene.problem.to_unit(scene.optimum)
     step = scene.problem.to_unit(scene.found) - start
     length = float(np.linalg.norm(step))
-    direction = step / length if length else np.array([1.0, 0.0])
+    direction = step / length if length else np.eye(len(start))[0]
     U = start + np.linspace(-1, 2, 400)[:, None] * max(length, 0.05) * direction
     X = scene.problem.from_unit(U[(np.abs(U) <= 1 + 1e-12).all(1)])
     _section(axes, scene, X, lambda X: (scene.problem.to_unit(X) - start) @ direction)

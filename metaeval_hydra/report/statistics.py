@@ -21,7 +21,7 @@ def median_interval(values: np.ndarray, units: np.ndarray) -> tuple[float, float
     for index in range(RESAMPLES):
         below = np.cumsum(np.bincount(rng.integers(count, size=count), minlength=count)[unit])
         medians[index] = ordered[np.searchsorted(below, [(below[-1] + 1) // 2, below[-1] // 2 + 1])].mean()
-    low, high = np.quantile(medians, [ALPHA / 2, 1 - ALPHA / 2])
+    low, high = np.quantile(medians, [ALPHA / 2, 1 - ALPHA / 2], method="nearest")  # some may be infinite
     return float(low), float(high)
 
 

@@ -8,18 +8,20 @@ import numpy as np
 
 from metaeval_hydra.core.parsing import parse_input
 from metaeval_hydra.core.space import Space
+from metaeval_hydra.core.stored import FORMAT, restore
 from metaeval_hydra.core.task import VALUE
 from metaeval_hydra.problems.problem import Problem
 from metaeval_hydra.simulators.functions import Function
 
 
 class Direct(Problem):
-    """Logged models name this class by its path, and hold only these plain arguments."""
+    """A logged model holds only these plain arguments."""
 
     def __init__(
         self, file: str, name: str, source: bytes, inputs: dict[str, Any], target: str, maximise: bool
     ) -> None:
-        self._arguments = file, name, source, inputs, target, maximise
+        self._arguments: dict[str, Any] = {"file": file, "name": name, "source": source, "inputs": inputs}
+        self._arguments |= {"target": target, "maximise": maximise}
         function = Function(Path(file), name, source)
         space = Space(tuple(parse_input(str(key), entry) for key, entry in inputs.items()))
 
@@ -33,4 +35,4 @@ class Direct(Problem):
         self._describe(replace(self.task, space=space), None, None, 1.0)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Direct, self._arguments
+        return restore, ("function", FORMAT, self._arguments)

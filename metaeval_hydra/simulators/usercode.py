@@ -26,11 +26,15 @@ def module_sources(dotted_names: Iterable[str]) -> Sources:
         if not places or not Path(places[0]).exists():
             continue
         home = Path(places[0]).resolve()
-        if any(home.is_relative_to(folder) for folder in _INSTALLED):
+        if is_installed(home):
             continue
         for file in sorted(home.rglob("*.py")) if home.is_dir() else [home]:
             sources |= script_sources(file, home.parent)
     return sources
+
+
+def is_installed(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in _INSTALLED)
 
 
 def script_sources(script: Path, root: Path) -> Sources:

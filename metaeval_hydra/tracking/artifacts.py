@@ -50,6 +50,11 @@ def downloaded(experiment: str, location: str, name: str, store: str) -> Iterato
         yield Path(get_artifact_repository(location, store).download_artifacts(name, folder))
 
 
+def names(experiment: str, location: str, store: str) -> list[str]:
+    check_reachable(experiment, location, store)
+    return [each.path for each in get_artifact_repository(location, store).list_artifacts()]
+
+
 def list_model(client: Any, run: Any, files: Mapping[str, bytes]) -> None:
     """Make the artifact `model` one of the run's logged models too, with a signature for serving."""
     own = {

@@ -16,6 +16,7 @@ import cloudpickle
 KEY = "metaeval.key"  # the tag that identifies a sweep's run: equal keys mean equal results
 NOTE = "mlflow.note.content"  # shown as the run's description in the UI
 ERROR = "error"
+IDLE = "metaeval.idle"  # the settings that took no effect on a run, and so are not among its params
 LATEST = "latest."  # begins a tag that holds a param's new value, since MLflow cannot change one
 MAX_TEXT = 5000  # of a param or a tag
 
@@ -36,6 +37,11 @@ class Record:
     status: str = "FINISHED"
     started: float = field(default_factory=time.time)
     seconds: float = 0.0
+
+
+def broke_a_limit(metrics: Mapping[str, float], tags: Mapping[str, str]) -> bool:
+    """Whether the point that a run reported does. Format 1 said so only in a note."""
+    return bool(metrics.get("violation", 0) > 0) or "No call met the limits." in tags.get(NOTE, "")
 
 
 def loggable(name: str) -> str:

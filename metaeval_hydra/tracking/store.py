@@ -198,6 +198,11 @@ class Store:
         ):
             return path.read_bytes()
 
+    def files(self, run: StoredRun) -> list[str]:
+        """The names of its artifacts, without those inside folders."""
+        with self._explained("read"):
+            return artifacts.names(self.name, run.artifact_uri, self.uri)
+
     def load_model(self, run: StoredRun) -> Any:
         with (
             self._explained("read"),

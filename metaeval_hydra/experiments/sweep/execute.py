@@ -7,6 +7,7 @@ import tempfile
 import time
 import traceback
 import warnings
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -14,34 +15,42 @@ from sklearn.exceptions import ConvergenceWarning
 
 from metaeval_hydra.campaign.simulation import Simulation
 from metaeval_hydra.core.errors import InputError
-from metaeval_hydra.experiments.archive import archive_of, curves_of, point_text
-from metaeval_hydra.experiments.catalogue import targets
+from metaeval_hydra.experiments.archive import archive_of, curves_of, design_curves, point_text
+from metaeval_hydra.experiments.catalogue import targets, to_store
 from metaeval_hydra.experiments.config import prepared
 from metaeval_hydra.experiments.evaluation import Result, Setup
+from metaeval_hydra.experiments.sweep import data_files
 from metaeval_hydra.experiments.sweep.job import Job
 from metaeval_hydra.problems.benchmarks import Benchmark
 from metaeval_hydra.simulators import usercode
 from metaeval_hydra.surrogates import Exact
 from metaeval_hydra.tables import csv_bytes
 from metaeval_hydra.tracking.record import NOTE, Record, model_files
-lazy from metaeval_hydra.experiments.tuning.artifacts import (
-    add_study,  # Optuna and the figures are slow to import
-)
+lazy from metaeval_hydra.experiments.tuning.artifacts import add_study  # Optuna is slow to import
+
+type Draw = Callable[[Setup, Result, str], dict[str, bytes]]  # a run's figures, given its model's name
 
 
-def execute(job: Job) -> Record:
+def execute(job: Job, draw: Draw) -> Record:
     started = time.time()
     try:
         _make_importable(job.sources)
+        data_files.watch(job.sources)
         parts, setup = prepared(job.config)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            record = _recorded(job, setup, parts.run(setup))
+            result = parts.run(setup)
+        record = _recorded(job, setup, result)
     except Exception as error:
         message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         record = job.failure(message, started, time.time())
         record.files["traceback.txt"] = traceback.format_exc().encode()
+        return record
     record.started, record.seconds = started, time.time() - started
+    try:
+        record.files |= draw(setup, result, job.config["choices"]["model"])
+    except Exception:  # a user's model may refuse points that the run never asked for. Its results stand.
+        record.files["figures_traceback.txt"] = traceback.format_exc().encode()
     return record
 
 
@@ -68,7 +77,11 @@ def _recorded(job: Job, setup: Setup, result: Result) -> Record:
     summary = {"x_best": list(point.values()), "inputs": list(point), "f_best": result.f_best}
     if len(result.x_reported) > 1:
         summary["x_folds"] = result.x_reported.tolist()
-    summary |= {"model_columns": problem.space.columns, "notes": notes, "config": job.config}
+    summary |= {
+        "model_columns": problem.space.columns,
+        "notes": notes,
+        "config": (config := to_store(job.config)),
+    }
 
     sources = job.sources
     if isinstance(problem, Simulation) and isinstance(setup.model, Exact):
@@ -86,8 +99,11 @@ def _recorded(job: Job, setup: Setup, result: Result) -> Record:
         archive = archive_of(result.history, problem)
         record.files["archive.csv"] = csv_bytes(archive)
         record.curves = curves_of(archive)
+    else:
+        record.curves = design_curves(result.history, problem)
     if result.tuning:
-        add_study(record, result.tuning, job.config["model"])
+        add_study(record, result.tuning, config)
+    record.tags |= data_files.tags() if job.sources else {}
     if notes:
         record.tags[NOTE] = " ".join(notes)
     record.files["result.json"] = json.dumps(summary, indent=1, ensure_ascii=False).encode()

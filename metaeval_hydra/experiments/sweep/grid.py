@@ -32,6 +32,7 @@ class Grid:
         given = read_axes(self.composer, arguments)
         self.blocks: list[list[Axis]] = []
         self.is_sweep = False  # even without -m
+        self.has_further_grids = False
         self.launcher = ""  # the class of Hydra's launcher
         presets = [axis for axis in given if axis.key == "experiment"]
         for chosen in _product(presets):
@@ -56,6 +57,7 @@ class Grid:
             own = {axis.key: axis for axis in read_axes(self.composer, _arguments(extra))}
             narrowed = [own.pop(axis.key).shared_with(axis) if axis.key in own else axis for axis in given]
             if all(axis.values for axis in narrowed):
+                self.has_further_grids = True
                 self.blocks.append(_overlaid(main, [*own.values(), *narrowed]))
 
     def __len__(self) -> int:

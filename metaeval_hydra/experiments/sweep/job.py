@@ -10,7 +10,7 @@ from typing import Any
 from metaeval_hydra.core.former import READERS
 from metaeval_hydra.experiments.catalogue import PARTS, Config, built_in_target, flattened, options, target_of
 from metaeval_hydra.simulators.usercode import Sources
-from metaeval_hydra.tracking.record import ERROR, KEY, NOTE, Record
+from metaeval_hydra.tracking.record import ERROR, IDLE, KEY, NOTE, Record
 
 # A change that alters results raises a version, so that old runs are neither skipped nor mixed with new.
 # Raise those of the options that it touches, which are 1 until listed here, or else the one of all runs.
@@ -30,9 +30,10 @@ class Job:
     hashes: dict[str, str]  # of the user's code and data, by param
     time_limit: float | None = None
     max_model_mb: float | None = None
+    idle: tuple[str, ...] = ()  # the parts and settings that take no effect on its search
 
     @property
-    def params(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, Any]:
         """Short resolved values, then the settings of each part under the command line's keys."""
         config = self.config
         params = config["choices"] | {size: config[size] for size in SIZES}
@@ -50,7 +51,7 @@ class Job:
         names = self.config["choices"]
         kinds = [_kind(part, names[part], target_of(part, self.config[part])) for part in PARTS]
         nulls = sorted(key for key, value in flattened(self.config).items() if value is None)
-        identity = [self.params, nulls, kinds, self.config["grows"]]
+        identity = [self.settings, nulls, kinds, self.config["grows"]]
         return hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
     @property
@@ -58,8 +59,11 @@ class Job:
         config, names, node = self.config, self.config["choices"], self.config["benchmark"]
         problem = Path(node["file"]).stem if node.get("file") else names["benchmark"].rpartition("/")[2]
         problem += f" f{node['function']}" if "function" in node else ""
-        parts = [names["model"], f"{problem} {config['dims']}D", f"{names['sampler']} {config['n_samples']}"]
-        parts += [names["optimiser"]] if names["optimiser"] != "cma" else []
+        has_model = "model" not in self.idle
+        parts = [names["model" if has_model else "optimiser"], f"{problem} {config['dims']}D"]
+        parts += [f"{names['sampler']} {config['n_samples']}"] if "sampler" not in self.idle else []
+        parts += [names["optimiser"]] if has_model and names["optimiser"] != "cma" else []
+        parts += [f"fitted {names['model']}"] if not has_model and "model" in self.swept else []
         parts += [f"tune {names['tune']}"] if config["tune"] else []
         parts += [
             f"{key.rpartition('.')[2]} {value}"
@@ -69,7 +73,13 @@ class Job:
         return " · ".join([*parts, f"seed {config['seed']}"])
 
     def record(self) -> Record:
-        return Record(self.name, self.params, tags={KEY: self.key})
+        """Its params are the settings that take effect, and any that were swept."""
+        settings, hidden = self.settings, {key for key in self.idle if key in PARTS or key not in self.swept}
+        idle = {key: str(value) for key, value in settings.items() if {key, key.partition(".")[0]} & hidden}
+        params = {key: value for key, value in settings.items() if key not in idle}
+        params |= {part: "none" for part in PARTS if part in idle}
+        params |= {f"fitted_{key}": value for key, value in idle.items() if key.partition(".")[0] == "model"}
+        return Record(self.name, params, tags={KEY: self.key} | ({IDLE: json.dumps(idle)} if idle else {}))
 
     def failure(self, message: str, started: float, ended: float) -> Record:
         record = self.record()

@@ -18,6 +18,7 @@ from metaeval_hydra.experiments.sweep.controls import Controls
 from metaeval_hydra.experiments.sweep.grid import Cell
 from metaeval_hydra.experiments.sweep.job import Job
 lazy from metaeval_hydra.experiments.sweep import runner
+lazy from metaeval_hydra.experiments.sweep.execute import Draw
 lazy from metaeval_hydra.experiments.sweep.plan import make_plan
 lazy from metaeval_hydra.experiments.sweep.pool import compute
 lazy from metaeval_hydra.tracking.store import Store, is_one_file
@@ -49,9 +50,12 @@ def has_own_sweeper(composer: Composer, overrides: list[str]) -> bool:
     return True
 
 
-def hand_over(arguments: list[str]) -> None:
+def hand_over(arguments: list[str], draw: Draw) -> None:
+    def task(composed: DictConfig) -> float | None:
+        return run_one(composed, draw)
+
     sys.argv[1:] = arguments
-    hydra.main(str(CONF), "config", version_base="1.3")(run_one)()
+    hydra.main(str(CONF), "config", version_base="1.3")(task)()
 
 
 @cache
@@ -61,7 +65,7 @@ def _store(name: str) -> Any:
     return store
 
 
-def run_one(composed: DictConfig) -> float | None:
+def run_one(composed: DictConfig, draw: Draw) -> float | None:
     """Returns Δf, or else `f_best`, for a sweeper that optimises."""
     runtime = HydraConfig.get().runtime
     sys.path.append(runtime.cwd)  # a launcher's process may not have it
@@ -74,16 +78,16 @@ def run_one(composed: DictConfig) -> float | None:
         except CombinationError as error:
             print(f"Skipped: {error}")
             return None
-        metrics = _completed(jobs, Controls.of(config)).metrics
+        metrics = _completed(jobs, Controls.of(config), draw).metrics
     return metrics.get("delta_f", metrics.get("f_best"))
 
 
-def _completed(jobs: dict[str, Job], controls: Controls) -> runner.Summary:
+def _completed(jobs: dict[str, Job], controls: Controls, draw: Draw) -> runner.Summary:
     ((key, job),), made = jobs.items(), []
     store = _store(job.experiment)
 
     def run(_: dict[str, Job]) -> dict[str, runner.Summary]:
-        made.append(record := compute(job, "launcher"))
+        made.append(record := compute(job, "launcher", draw))
         store.log(record, list_model=HydraConfig.get().mode == RunMode.RUN)
         return {key: runner.Summary.of(record.metrics, record.tags, detailed=False)}
 

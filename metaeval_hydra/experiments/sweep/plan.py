@@ -15,6 +15,7 @@ from metaeval_hydra.experiments.catalogue import PARTS, Config, flattened, repla
 from metaeval_hydra.experiments.sweep.controls import Controls
 from metaeval_hydra.experiments.sweep.grid import Cell
 from metaeval_hydra.experiments.sweep.job import FILES, Job
+from metaeval_hydra.optimisers.optimiser import Optimiser
 from metaeval_hydra.simulators import usercode
 
 
@@ -81,7 +82,8 @@ class _Planner:
             else:
                 resolved["run"] = name
         limits = controls.time_limit, controls.max_model_mb
-        return Job(resolved, cell.swept, controls.name, sources, hashes, *limits), parts
+        idle = _idle(nodes["benchmark"], parts.optimiser, n_samples)
+        return Job(resolved, cell.swept, controls.name, sources, hashes, *limits, idle), parts
 
     def _sized(self, nodes: Config, dims: Any, n_samples: Any, budget: Any) -> tuple[Any, int, int]:
         parts = objects.Parts(
@@ -112,6 +114,18 @@ def _most_calls(parts: objects.Parts, config: Config) -> tuple[int, int]:
     tuning, searches = parts.tuner.most_calls(setup) if parts.tuner else (0, 0)
     low = parts.optimiser.most_low_calls(problem.dims, setup.n_samples, setup.budget, problem.low_cost)
     return own + tuning, low * (1 + searches) if problem.low else 0
+
+
+def _idle(benchmark: Config, optimiser: Optimiser, n_samples: int) -> tuple[str, ...]:
+    """What takes no effect on a run's search. A user's optimiser may use the model without saying so."""
+    is_ours = type(optimiser).__module__.startswith("metaeval_hydra.")
+    idle: tuple[str, ...] = ("model",) * (is_ours and not optimiser.uses_model) + ("sampler",) * (
+        not n_samples
+    )
+    if is_ours and not (optimiser.needs_low or optimiser.is_engine):
+        is_unmoved = benchmark.get("shift") is False and benchmark.get("rotate") is False
+        idle += ("benchmark.low_quality", "benchmark.low_cost") + ("benchmark.instance",) * is_unmoved
+    return idle
 
 
 def _without_idle_limit(nodes: Config, budget: int) -> Config:

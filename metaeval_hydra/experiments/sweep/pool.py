@@ -13,7 +13,7 @@ from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.experiments.sweep.job import Job
 from metaeval_hydra.simulators.workers import WorkerLost, WorkerPool
 from metaeval_hydra.tracking.record import Record
-lazy from metaeval_hydra.experiments.sweep.execute import execute  # only workers need its imports
+lazy from metaeval_hydra.experiments.sweep.execute import Draw, execute  # only workers need its imports
 
 _pools: dict[str, WorkerPool] = {}  # by sweep, as a later one must import the user's code afresh
 
@@ -26,16 +26,16 @@ class Pool:
     start: Callable[[int], None] = lambda count: None  # so many workers begin their imports ahead of any job
 
 
-def compute(job: Job, sweep: str) -> Record:
+def compute(job: Job, sweep: str, draw: Draw) -> Record:
     started = time.time()
     try:
-        return _workers(sweep).call(_execute, job, time_limit=job.time_limit)
+        return _workers(sweep).call(_execute, job, draw, time_limit=job.time_limit)
     except WorkerLost as error:
         return job.failure(str(error), started, time.time())
 
 
-def _execute(job: Job) -> Record:
-    return execute(job)
+def _execute(job: Job, draw: Draw) -> Record:
+    return execute(job, draw)
 
 
 def _workers(sweep: str) -> WorkerPool:
@@ -49,17 +49,17 @@ def _dismiss(sweep: str) -> None:
 
 
 @contextlib.contextmanager
-def open_pool(workers: int | str) -> Iterator[Pool]:
+def open_pool(workers: int | str, draw: Draw) -> Iterator[Pool]:
     sweep = uuid.uuid4().hex
     if isinstance(workers, str):
-        with _cluster(workers, sweep) as pool:
+        with _cluster(workers, sweep, draw) as pool:
             yield pool
         return
     threads = ThreadPoolExecutor(workers)
     try:
         memory = 0.8 * psutil.virtual_memory().available
         yield Pool(
-            lambda job: threads.submit(compute, job, sweep),
+            lambda job: threads.submit(compute, job, sweep, draw),
             lambda: workers,
             memory,
             lambda count: _workers(sweep).start(min(workers, count)),
@@ -70,7 +70,7 @@ def open_pool(workers: int | str) -> Iterator[Pool]:
 
 
 @contextlib.contextmanager
-def _cluster(address: str, sweep: str) -> Iterator[Pool]:
+def _cluster(address: str, sweep: str, draw: Draw) -> Iterator[Pool]:
     try:
         from distributed import Client
     except ImportError:
@@ -95,7 +95,7 @@ def _cluster(address: str, sweep: str) -> Iterator[Pool]:
             return int(counted["slots"])
 
         try:
-            yield Pool(lambda job: executor.submit(compute, job, sweep), slots, float("inf"))
+            yield Pool(lambda job: executor.submit(compute, job, sweep, draw), slots, float("inf"))
         finally:
             with contextlib.suppress(Exception):  # the cluster may be what ended the sweep
                 client.run(_dismiss, sweep, on_error="ignore")

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
-from metaeval_hydra.experiments.sweep import cost
+from metaeval_hydra.experiments.sweep import cost, data_files
 from metaeval_hydra.experiments.sweep.controls import Controls
 from metaeval_hydra.experiments.sweep.job import Job
 from metaeval_hydra.experiments.sweep.pool import Pool
-from metaeval_hydra.tracking.record import ERROR, KEY, NOTE, Record
+from metaeval_hydra.tracking.record import ERROR, KEY, NOTE, Record, broke_a_limit
 from metaeval_hydra.tracking.store import Store
 
 FEW = (
@@ -40,11 +40,13 @@ class Summary:
     error: str | None
     note: str | None
     x_best: str | None
+    broke_a_limit: bool
 
     @classmethod
     def of(cls, metrics: Mapping[str, float], tags: Mapping[str, str], detailed: bool) -> Summary:
         shown = {name: metrics[name] for name in _SHOWN if name in metrics}
-        return cls(shown, tags.get(ERROR), tags.get(NOTE), tags.get("x_best") if detailed else None)
+        x_best = tags.get("x_best") if detailed else None
+        return cls(shown, tags.get(ERROR), tags.get(NOTE), x_best, broke_a_limit(metrics, tags))
 
 
 def finished(store: Store, jobs: Mapping[str, Job]) -> dict[str, Summary]:
@@ -52,7 +54,11 @@ def finished(store: Store, jobs: Mapping[str, Job]) -> dict[str, Summary]:
     runs = (run for key in jobs for run in store.runs("FINISHED", key)) if few else store.runs("FINISHED")
     found: dict[str, Summary] = {}
     for run in runs:
-        if (key := run.tags.get(KEY, "")) in jobs and key not in found:
+        if (
+            (key := run.tags.get(KEY, "")) in jobs
+            and key not in found
+            and not data_files.have_changed(run.tags)
+        ):
             found[key] = Summary.of(run.metrics, run.tags, few)
     return found
 

@@ -1,22 +1,20 @@
-"""What a tuned run logs: its trials as nested runs, the chosen values, and two figures."""
+"""What a tuned run logs: its trials as nested runs, and the chosen values."""
 
-import numpy as np
 import yaml
 
 from metaeval_hydra.experiments.catalogue import Config
 from metaeval_hydra.experiments.tuning.study import Study, Trial
-from metaeval_hydra.report import style
 from metaeval_hydra.tracking.record import ERROR, Record
 
 
-def add_study(record: Record, study: Study, model: Config) -> None:
-    chosen = study.best.settings
+def add_study(record: Record, study: Study, config: Config) -> None:
+    """`config` is the run's, as it is stored."""
+    chosen, model = study.best.settings, config["model"]
     record.params |= {f"tuned.{name}": value for name, value in chosen.items()}
     record.children = [_nested(number, trial) for number, trial in enumerate(study.trials)]
-    reusable = model | {"estimator": _with_settings(model["estimator"], chosen)}
+    base = {} if "_target_" in model["estimator"] else {"defaults": [config["choices"]["model"], "_self_"]}
+    reusable = base | model | {"estimator": _with_settings(model["estimator"], chosen)}
     record.files["tuning/model.yaml"] = yaml.safe_dump(reusable, sort_keys=False).encode()
-    record.files["tuning/history.png"] = _history(study)
-    record.files["tuning/importance.png"] = _importance(study)
 
 
 def _with_settings(node: Config, settings: Config) -> Config:
@@ -51,28 +49,3 @@ def _nested(number: int, trial: Trial) -> Record:
         started=trial.started,
         seconds=trial.seconds,
     )
-
-
-def _history(study: Study) -> bytes:
-    figure, ((axes,),) = style.new_figure(panel=(5, 3))
-    figure.set_layout_engine(None)  # laying it out takes as long as drawing it
-    figure.subplots_adjust(0.15, 0.14, 0.97, 0.97)
-    states, scores = np.array([t.state for t in study.trials]), np.array([t.score for t in study.trials])
-    numbers = np.arange(len(scores))
-    axes.plot(
-        numbers[states == "complete"], scores[states == "complete"], "o", color=style.BLUE, label="complete"
-    )
-    axes.plot(numbers[states == "pruned"], scores[states == "pruned"], "x", color="#888888", label="pruned")
-    best = np.fmin.accumulate(np.where(states == "complete", scores, np.nan))
-    axes.step(numbers, best, where="post", color=style.RED, label="best so far")
-    axes.set(xlabel="trial (0 has the model's own settings)", ylabel=study.score_name)
-    axes.legend(loc="upper right", frameon=True)
-    return style.rendered(figure)
-
-
-def _importance(study: Study) -> bytes:
-    figure, ((axes,),) = style.new_figure(panel=(5, 0.6 + 0.3 * len(study.space)))
-    shares = study.importances()
-    axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=style.BLUE)
-    axes.set(xlabel="importance (PED-ANOVA)" if shares else "too few complete trials to tell")
-    return style.rendered(figure)

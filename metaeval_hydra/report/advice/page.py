@@ -5,6 +5,7 @@ import warnings
 from metaeval_hydra.advice import diagnostics
 from metaeval_hydra.advice.result import Advice, Workings
 from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.report import style
 from metaeval_hydra.report.advice import figures
 from metaeval_hydra.report.advice.display import LEGEND, ranking_text, suggestions_text
 from metaeval_hydra.report.page import Section, page
@@ -14,7 +15,7 @@ MOST_SLICES = 12
 
 def report(advice: Advice) -> str:
     request = advice.workings.region.data.request
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), style.applied():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's own text shows such names in full
         drawn = _accuracy(advice.workings) + _behaviour(advice.workings)
     sections = [
