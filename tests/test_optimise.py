@@ -108,9 +108,11 @@ def test_mistakes_are_refused_before_any_call(wing, cli, words, message):
 
 
 def test_the_first_interrupt_waits_and_the_second_ends_the_calls(wing, cli):
-    for interrupts, started, stored in ((1, 5, 5), (2, 7, 5)):
+    optimise = ["optimise", "problem=wing.yaml", "budget=10"]
+    as_a_run = ["benchmark=user/command", "benchmark.file=wing.yaml", "optimiser=adaptive", "budget=10"]
+    for words, interrupts, started, stored in ((optimise, 1, 5, 5), (as_a_run, 1, 7, 7), (optimise, 2, 9, 7)):
         (wing / ".hold").touch()
-        with start(*METAEVAL, "optimise", "problem=wing.yaml", "budget=8") as process:
+        with start(*METAEVAL, *words) as process:
             try:
                 wait_for(lambda started=started: len(logged(wing, "started")) == started)
                 process.send_signal(signal.SIGINT)
@@ -122,8 +124,8 @@ def test_the_first_interrupt_waits_and_the_second_ends_the_calls(wing, cli):
         assert (len(logged(wing, "started")), len(Campaign.from_file("wing.yaml").table)) == (started, stored)
     wait_for(lambda: all(is_gone(int(line.split()[0])) for line in logged(wing, "started")), 10)
     (wing / ".hold").unlink()
-    cli("optimise", "problem=wing.yaml", "budget=8")
-    assert len(logged(wing, "started")) == 10 and Campaign.from_file("wing.yaml").history.done.sum() == 8
+    cli(*optimise)
+    assert len(logged(wing, "started")) == 12 and Campaign.from_file("wing.yaml").history.done.sum() == 10
 
 
 def test_kills_and_two_commands_lose_nothing_and_keep_to_the_budget(wing):

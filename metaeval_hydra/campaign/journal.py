@@ -4,6 +4,7 @@ wing.calls/series-1/calls.jsonl    the format, then a line for each state of eac
 """
 
 import contextlib
+import fcntl
 import json
 import os
 import threading
@@ -11,8 +12,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
-
-lazy from filelock import FileLock, Timeout
 
 from metaeval_hydra.campaign import format1
 from metaeval_hydra.core.call import Call
@@ -48,6 +47,8 @@ class Journal:
             if not self.file or not self.file.exists() or self.file.stat().st_size == self._offset:
                 return
             with self.file.open("rb") as stream:
+                if stream.seek(0, os.SEEK_END) < self._offset:  # an older copy was put in its place
+                    self._offset = 0
                 stream.seek(self._offset)
                 *lines, _ = stream.read().split(b"\n")  # an unfinished line is no part of it
             for line in lines:
@@ -120,7 +121,7 @@ class Journal:
         """Against other threads and processes. Its holder may take it again."""
         with self._locks[name], contextlib.ExitStack() as stack:
             if self.folder and name not in self._held:
-                stack.enter_context(FileLock(self._lock_file(name)))
+                stack.enter_context(_locked(self._lock_file(name)))
                 self._held.add(name)
                 stack.callback(self._held.discard, name)
             yield
@@ -141,9 +142,9 @@ class Journal:
         if owner in self._locks or not self.folder or not (file := self.folder / "locks" / owner).exists():
             return owner in self._locks
         try:
-            with FileLock(file, timeout=0):
+            with _locked(file, fcntl.LOCK_SH | fcntl.LOCK_NB):
                 return False
-        except Timeout:
+        except BlockingIOError:
             return True
 
     def _lock_file(self, name: str) -> Path:
@@ -151,6 +152,16 @@ class Journal:
         if not (self.folder / "locks").is_dir():
             (self.folder / "locks").mkdir(parents=True, exist_ok=True)
         return self.folder / "locks" / name
+
+
+@contextlib.contextmanager
+def _locked(file: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
+    with file.open("a+b", buffering=0) as stream:
+        fcntl.flock(stream, mode)
+        try:
+            yield
+        finally:
+            fcntl.flock(stream, fcntl.LOCK_UN)  # closing would not do, if the user's function has forked
 
 
 def _line(call: Call) -> bytes:

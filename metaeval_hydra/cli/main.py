@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 
-from metaeval_hydra.core.errors import InputError, unknown
+from metaeval_hydra.core.errors import InputError, Terminated, unknown
 
 COMMANDS = ("optimise", "report", "recommend", "export", "ui")
 
@@ -26,7 +26,7 @@ def main(arguments: list[str] | None = None) -> int:
     # The libraries and MLflow's rows are millions of objects. By default, collecting takes half of the time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _terminate)
     sys.path.append(os.getcwd())  # noqa: PTH109 - a user's model may be in the working folder
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # not every terminal has Δ and ≤
     command = "run"
@@ -40,8 +40,12 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("\nStopped. Finished runs are kept, and the same command goes on from them.", file=sys.stderr)
+        print("\nStopped. Finished runs and calls are kept, and the same command goes on from them.", file=sys.stderr)
         return 130
     except BrokenPipeError:  # as in `metaeval ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+
+
+def _terminate(*_: object) -> None:
+    raise Terminated

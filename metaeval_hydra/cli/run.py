@@ -11,7 +11,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from metaeval_hydra.cli.arguments import CONFIG_DIR, without_config_dir
 from metaeval_hydra.cli.help import help_text
-from metaeval_hydra.core.errors import InputError, unknown
+from metaeval_hydra.core.errors import InputError, Terminated, unknown
 from metaeval_hydra.experiments.composer import Composer
 from metaeval_hydra.experiments.sweep.controls import Controls, cores
 from metaeval_hydra.experiments.sweep.grid import Grid
@@ -124,7 +124,7 @@ def _sweep(grid: Grid, controls: Controls, is_single: bool) -> int:
             simulator.series.adopt()
         if new and not pool.slots():
             print("The Dask scheduler has no workers yet. Waiting for one.", file=sys.stderr)
-        run = partial(_run, pool, stores)
+        run = partial(_run, pool, stores, bool(plan.simulators))
         summaries |= run(own)
         held.close()
         if others := {key: job for key, job in new.items() if key not in own}:
@@ -133,6 +133,11 @@ def _sweep(grid: Grid, controls: Controls, is_single: bool) -> int:
     return summary.show(plan, summaries, grid.swept)
 
 
-def _run(pool: Pool, stores: dict[str, Store], jobs: dict[str, Job]) -> dict[str, runner.Summary]:
+def _run(pool: Pool, stores: dict[str, Store], has_calls: bool, jobs: dict[str, Job]) -> dict[str, runner.Summary]:
     with progress.shown(jobs.values()) as advance:
-        return runner.run_jobs(jobs, pool, stores, advance)
+        try:
+            return runner.run_jobs(jobs, pool, stores, advance)
+        except KeyboardInterrupt as interrupt:
+            if has_calls and not isinstance(interrupt, Terminated):
+                pool.drain()
+            raise

@@ -14,6 +14,10 @@ class CombinationError(InputError):
     """Settings that are each valid but cannot exist together. A sweep skips these."""
 
 
+class Terminated(KeyboardInterrupt):
+    """SIGTERM. Unlike the first Ctrl-C, it does not wait for a simulator's running calls."""
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     names = list(valid)
     close = difflib.get_close_matches(str(name), names, n=1)

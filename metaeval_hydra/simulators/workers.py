@@ -121,6 +121,13 @@ class WorkerPool:
         finally:
             self._idle.put(worker)
 
+    def interrupt(self) -> None:
+        """Pass Ctrl-C on to each worker, but not to its children, and wait until all have ended."""
+        for worker in self._all:
+            worker.process.send_signal(signal.SIGINT)
+        for worker in self._all:
+            worker.process.wait()
+
     def _check_open(self) -> None:
         if not self.close.alive:
             raise KeyboardInterrupt  # a call that we cut short ourselves has not failed
@@ -133,6 +140,12 @@ def _close_all(workers: list[Worker], lock: Any) -> None:
 
 
 def serve(preload: str) -> None:
+    with contextlib.suppress(KeyboardInterrupt):
+        _serve(preload)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _serve(preload: str) -> None:
     # Users' code may print or read, so the channel moves off the standard streams.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -24,6 +24,7 @@ class Pool:
     slots: Callable[[], int]
     memory: float  # bytes that all running jobs may take together
     start: Callable[[int], None] = lambda count: None  # so many workers begin their imports ahead of any job
+    drain: Callable[[], None] = lambda: None  # start nothing more, and wait for a simulator's running calls
 
 
 def compute(job: Job, sweep: str, draw: Draw) -> Record:
@@ -56,6 +57,11 @@ def open_pool(workers: int | str, draw: Draw) -> Iterator[Pool]:
             yield pool
         return
     threads = ThreadPoolExecutor(workers)
+
+    def drain() -> None:
+        threads.shutdown(wait=False, cancel_futures=True)
+        _workers(sweep).interrupt()
+
     try:
         memory = 0.8 * psutil.virtual_memory().available
         yield Pool(
@@ -63,6 +69,7 @@ def open_pool(workers: int | str, draw: Draw) -> Iterator[Pool]:
             lambda: workers,
             memory,
             lambda count: _workers(sweep).start(min(workers, count)),
+            drain,
         )
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
