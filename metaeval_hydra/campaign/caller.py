@@ -15,6 +15,7 @@ from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.core.history import History
 from metaeval_hydra.core.task import HIGH
 
+MAX_BUDGET = 50_000
 TRIAL = 5  # calls that may fail before any has succeeded
 POLL = 0.1  # seconds between looks at another process's calls
 

@@ -3,16 +3,16 @@
 import contextlib
 import difflib
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 lazy import pandas as pd
 
-from metaeval_hydra.campaign.caller import Caller
+from metaeval_hydra.campaign.best import Best, best_of
+from metaeval_hydra.campaign.caller import MAX_BUDGET, Caller
 from metaeval_hydra.campaign.journal import Journal, series_in
 from metaeval_hydra.campaign.ledger import Ledger, rounded_point, unseen
 from metaeval_hydra.core.call import Call
@@ -22,34 +22,15 @@ from metaeval_hydra.core.parsing import parse_task
 from metaeval_hydra.core.seeds import MAX_SEED
 from metaeval_hydra.core.task import HIGH, VALUE, Task
 from metaeval_hydra.core.threads import one_thread
-from metaeval_hydra.simulators.functions import parameters, takes, with_inputs
+from metaeval_hydra.simulators.functions import by_fidelity
 from metaeval_hydra.simulators.outputs import Outputs, as_outputs
 lazy from metaeval_hydra.campaign.series import Series
 lazy from metaeval_hydra.campaign.tables import calls_of, frame_of, input_columns, table_of
-lazy from metaeval_hydra.engine import conclude, predict
+lazy from metaeval_hydra.engine import predict
 lazy from metaeval_hydra.problems.description import read_description
-lazy from metaeval_hydra.simulators.simulator import KINDS, Simulator
+lazy from metaeval_hydra.simulators.simulator import KINDS, MAX_PARALLEL, Simulator
 
 MAX_ASKED = 1000
-MAX_BUDGET = 50_000
-MAX_PARALLEL = 256
-
-
-@dataclass(frozen=True, slots=True)
-class Best(Call):
-    """The best call. Where an output is noisy, `outputs` holds the model's estimate of its true value.
-
-    Attributes:
-        std: the standard deviation of each target and limited output. It is 0 where no noise shows.
-        observed: the outputs as the simulator gave them.
-        meets_limits: whether it does, or with noise very probably does.
-        how: how it was chosen.
-    """
-
-    std: dict[str, float] = field(default_factory=dict)
-    observed: dict[str, Any] = field(default_factory=dict, repr=False)
-    meets_limits: bool = True
-    how: str = ""
 
 
 class Campaign:
@@ -127,7 +108,7 @@ class Campaign:
                 first = len(journal.calls) + 1
                 calls = [replace(call, number=k, started=time.time()) for k, call in enumerate(asked, first)]
                 journal.put(*calls)
-        return list(map(_copy, calls))
+        return list(map(Call.copy, calls))
 
     def tell(self, call: Call | int, result: Any) -> None:
         """Store a call's result. After an error the call is still pending, and can be told again.
@@ -232,7 +213,7 @@ class Campaign:
             number("budget", budget, 1, MAX_BUDGET),
             whole("parallel", parallel, 1, MAX_PARALLEL),
         )
-        functions = _by_fidelity(function, self.task)
+        functions = by_fidelity(function, self.task)
 
         def attempt(call: Call) -> Call:
             try:
@@ -257,7 +238,7 @@ class Campaign:
     def calls(self) -> list[Call]:
         """Every call, of any fidelity and state, in the order in which they were asked for."""
         self._ledger.refresh()
-        return list(map(_copy, self._ledger.calls))
+        return list(map(Call.copy, self._ledger.calls))
 
     @property
     def pending(self) -> list[Call]:
@@ -280,7 +261,7 @@ class Campaign:
     def front(self) -> list[Call]:
         """The calls that meet the limits, and that no other beats in every target, by their first target."""
         history, ledger = self.history, self._ledger
-        return [_copy(ledger.calls[k]) for k in ledger.places[history.ranked(history.front())].tolist()]
+        return [ledger.calls[k].copy() for k in ledger.places[history.ranked(history.front())].tolist()]
 
     @property
     def table(self) -> pd.DataFrame:
@@ -317,47 +298,8 @@ class Campaign:
         return frame
 
 
-def best_of(ledger: Ledger) -> Best | None:
-    """If no call meets the limits, the one that comes nearest."""
-    ledger.refresh()
-    engine, names = conclude, ledger.task.outputs
-    with one_thread():
-        if (found := engine(ledger.history)) is None:
-            return None
-    call = _copy(ledger.calls[ledger.places[found.row]])
-    estimates = {
-        name: mean for name, mean, std in zip(names, found.mean.tolist(), found.std, strict=True) if std
-    }
-    own: dict[str, Any] = {each.name: getattr(call, each.name) for each in fields(Call)} | {
-        "outputs": call.outputs | estimates
-    }
-    std = dict(zip(names, found.std.tolist(), strict=True))
-    return Best(**own, std=std, observed=call.outputs, meets_limits=found.meets_limits, how=found.how)
-
-
-def _copy(call: Call) -> Call:
-    """So that nothing a user does to it reaches the stored one."""
-    return replace(call, inputs=dict(call.inputs), outputs=dict(call.outputs))
-
-
 def _latest_series(storage: str | Path) -> Path:
     folder = Path(storage).expanduser().resolve()
     if not next(path for path in (folder, *folder.parents) if path.exists()).is_dir():
         raise InputError(f"storage must be a folder, and {storage} is or lies in a file. Give another path.")
     return series_in(folder)[0]
-
-
-def _by_fidelity(function: Any, task: Task) -> dict[str, Callable[[dict[str, Any]], Outputs]]:
-    names = task.space.names
-    functions = dict(function) if isinstance(function, Mapping) else {HIGH: function}
-    if callable(function) and "fidelity" not in names and "fidelity" in parameters(function):
-        functions = {name: partial(function, fidelity=name) for name in task.fidelities}
-    if list(functions) != [HIGH] and set(functions) != set(task.fidelities):
-        raise InputError(f"Give one function for each fidelity: {', '.join(task.fidelities)}.")
-    if not all(
-        callable(each) and (takes(each, names=names) or takes(each, None)) for each in functions.values()
-    ):
-        raise InputError(
-            f"The function must take the inputs as keywords ({', '.join(names)}), or as one argument."
-        )
-    return {name: with_inputs(each, names) for name, each in functions.items()}

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from metaeval_hydra.campaign.campaign import Best
+from metaeval_hydra.campaign.best import Best
 from metaeval_hydra.campaign.ledger import Ledger
 from metaeval_hydra.campaign.simulation import Simulation
 from metaeval_hydra.cli.progress import duration

@@ -40,7 +40,10 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("\nStopped. Finished runs and calls are kept, and the same command goes on from them.", file=sys.stderr)
+        print(
+            "\nStopped. Finished runs and calls are kept, and the same command goes on from them.",
+            file=sys.stderr,
+        )
         return 130
     except BrokenPipeError:  # as in `metaeval ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

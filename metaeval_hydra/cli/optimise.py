@@ -23,7 +23,8 @@ from typing import Any
 
 from metaeval_hydra.cli.arguments import key_values, wants_help
 from metaeval_hydra.core.errors import InputError, flag, number, whole
-lazy from metaeval_hydra.campaign.campaign import MAX_BUDGET, best_of
+lazy from metaeval_hydra.campaign.best import best_of
+lazy from metaeval_hydra.campaign.caller import MAX_BUDGET
 lazy from metaeval_hydra.campaign.ledger import Ledger
 lazy from metaeval_hydra.campaign.simulation import Simulation
 lazy from metaeval_hydra.campaign.tables import warm_start

@@ -133,7 +133,9 @@ def _sweep(grid: Grid, controls: Controls, is_single: bool) -> int:
     return summary.show(plan, summaries, grid.swept)
 
 
-def _run(pool: Pool, stores: dict[str, Store], has_calls: bool, jobs: dict[str, Job]) -> dict[str, runner.Summary]:
+def _run(
+    pool: Pool, stores: dict[str, Store], has_calls: bool, jobs: dict[str, Job]
+) -> dict[str, runner.Summary]:
     with progress.shown(jobs.values()) as advance:
         try:
             return runner.run_jobs(jobs, pool, stores, advance)

@@ -1,7 +1,7 @@
 """One call of the true function."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 from metaeval_hydra.core.task import HIGH
 
@@ -39,6 +39,10 @@ class Call:
     source: str | None = field(default=None, repr=False)
     runs: dict[str, int] = field(default_factory=dict, repr=False)
     owner: str | None = field(default=None, repr=False)
+
+    def copy(self) -> Self:
+        """For a user, so that nothing done to it reaches the stored call."""
+        return replace(self, inputs=dict(self.inputs), outputs=dict(self.outputs))
 
     @property
     def is_free(self) -> bool:

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from moocore import hypervolume
 
-from metaeval_hydra.campaign.campaign import Best
+from metaeval_hydra.campaign.best import Best
 from metaeval_hydra.campaign.ledger import Ledger
 from metaeval_hydra.campaign.simulation import Simulation
 from metaeval_hydra.core.history import History

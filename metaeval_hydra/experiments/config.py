@@ -9,6 +9,7 @@ from typing import Any
 from hydra.utils import instantiate
 from sklearn.base import is_classifier
 
+from metaeval_hydra.campaign.caller import MAX_BUDGET
 from metaeval_hydra.core.call import Call
 from metaeval_hydra.core.errors import CombinationError, InputError, whole
 from metaeval_hydra.experiments.catalogue import Config
@@ -21,7 +22,6 @@ from metaeval_hydra.surrogates.validation import FOLDS
 lazy from metaeval_hydra.campaign.tables import warm_start
 
 MAX_SAMPLES = 16_384
-MAX_BUDGET = 50_000
 
 
 def build(group: str, node: Any, **more: Any) -> Any:

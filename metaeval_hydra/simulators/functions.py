@@ -2,15 +2,17 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.core.task import HIGH, Task
 from metaeval_hydra.simulators.outputs import Outputs, as_outputs
 
 
@@ -31,14 +33,14 @@ class Point(np.ndarray):
         return np.asarray(array)[()]
 
 
-def parameters(function: Callable[..., Any]) -> list[str]:
+def _parameters(function: Callable[..., Any]) -> list[str]:
     try:
         return list(inspect.signature(function).parameters)
     except ValueError:  # a compiled function may not say
         return []
 
 
-def takes(function: Callable[..., Any], *arguments: Any, names: Iterable[str] = ()) -> bool:
+def _takes(function: Callable[..., Any], *arguments: Any, names: Iterable[str] = ()) -> bool:
     try:
         inspect.signature(function).bind(*arguments, **dict.fromkeys(names))
     except TypeError, ValueError:
@@ -48,7 +50,7 @@ def takes(function: Callable[..., Any], *arguments: Any, names: Iterable[str] = 
 
 def with_inputs(function: Callable[..., Any], names: Iterable[str]) -> Callable[[dict[str, Any]], Outputs]:
     """The function gets keywords if it has parameters of the inputs' names, and else one Point."""
-    if takes(function, names=names):
+    if _takes(function, names=names):
         return lambda inputs: as_outputs(function(**inputs))
 
     def with_point(inputs: dict[str, Any]) -> Outputs:
@@ -58,6 +60,23 @@ def with_inputs(function: Callable[..., Any], names: Iterable[str]) -> Callable[
         return as_outputs(function(point))
 
     return with_point
+
+
+def by_fidelity(function: Any, task: Task) -> dict[str, Callable[[dict[str, Any]], Outputs]]:
+    """From a dict of functions, one with a parameter `fidelity`, or one for full calls alone."""
+    names = task.space.names
+    functions = dict(function) if isinstance(function, Mapping) else {HIGH: function}
+    if callable(function) and "fidelity" not in names and "fidelity" in _parameters(function):
+        functions = {name: partial(function, fidelity=name) for name in task.fidelities}
+    if list(functions) != [HIGH] and set(functions) != set(task.fidelities):
+        raise InputError(f"Give one function for each fidelity: {', '.join(task.fidelities)}.")
+    if not all(
+        callable(each) and (_takes(each, names=names) or _takes(each, None)) for each in functions.values()
+    ):
+        raise InputError(
+            f"The function must take the inputs as keywords ({', '.join(names)}), or as one argument."
+        )
+    return {name: with_inputs(each, names) for name, each in functions.items()}
 
 
 @dataclass(frozen=True)
