@@ -56,7 +56,8 @@ class Search:
         drawn = self.space.draw(CANDIDATES, rng)
         if not len(leaders):
             samples = self.samples
-            leaders = samples.U[samples.full[np.argsort(samples.excess(samples.Y[samples.full]))[:3]]]
+            nearest = np.argsort(samples.excess(samples.Y[samples.full]))[:3]
+            leaders = samples.U[samples.full][nearest]
         near = leaders[rng.integers(len(leaders), size=2 * CANDIDATES)]
         moves = rng.normal(size=near.shape) * np.geomspace(0.02, 1.5, len(near))[:, None]
         is_moved = rng.random(near.shape) < rng.uniform(0.1, 1, (len(near), 1))

@@ -137,7 +137,8 @@ class Step:
                 samples.nearest(rows, region.centre, MOST_ROWS // 2) for rows in (expected, failed)
             )
         expected, failed = expected[-MOST_ROWS:], failed[-MOST_ROWS // 2 :]
-        hoped = U[expected[history.allowed[expected]]]
+        is_allowed = history.allowed[expected]
+        hoped = U[expected][is_allowed]
         hoped = hoped[region.lengths(hoped) < 2] if region else hoped
         values, informed = self._estimates.mean[self._estimates.front], U[np.append(expected, failed)]
         acquisition = Acquisition(models.expecting(informed), U[rivals], values, hoped)
