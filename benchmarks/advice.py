@@ -1,7 +1,9 @@
 """How good is the advice on a table whose function is hidden?
 
     python benchmarks/advice.py          # resumes from reports/advice.jsonl; delete that to start afresh
+    python benchmarks/advice.py --quick  # one instance at the two smaller sizes: 36 tables
     python benchmarks/advice.py --times  # only the time of the whole command, at 300 and 3,000 rows
+    python benchmarks/advice.py --ishigami  # Sobol indices and standard deviations against the formula
 
 A ratio is the true regret of a point over that of the table's best row, clipped below at 0.01. The score's
 weights were chosen on five other benchmarks, the odd BBOB functions and instances below 200.
@@ -18,6 +20,8 @@ import pandas as pd
 from harness import METAEVAL, command_seconds
 
 from metaeval_hydra import make_benchmark, recommend
+from metaeval_hydra.advice.prediction import with_predictions
+from metaeval_hydra.advice.sources import read_dataset
 from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.problems.samplers import LatinHypercube
 
@@ -53,8 +57,8 @@ def measure(case):
         return (problem(np.asarray(points, dtype=float)) - problem.f_opt) / (table.y.min() - problem.f_opt)
 
     def ratio_of(model):
-        optimum = next(each.optimum for each in advice.workings.assessments if each.name == model)
-        return ratios(pd.DataFrame(advice.workings.region.values(optimum[None])))[0]
+        optimum = next(each.optimum for each in advice.comparisons[0].assessments if each.name == model)
+        return ratios(pd.DataFrame(advice.data.history.task.space.values(optimum[None])))[0]
 
     ranking, suggestions = advice.ranking, advice.suggestions
     points = suggestions[table.columns[:-1]].to_numpy()
@@ -69,9 +73,11 @@ def measure(case):
     }
 
 
-def results():
+def results(is_quick):
     plans = ((FUNCTIONS, INSTANCES), (["noise"], NOISE_SEEDS))
     cases = [[f, *size, seed] for fs, seeds in plans for seed, size, f in itertools.product(seeds, SIZES, fs)]
+    if is_quick:
+        cases = [[f, *size, INSTANCES[0]] for size in SIZES[:2] for f in FUNCTIONS]
     CACHE.parent.mkdir(exist_ok=True)
     done = [json.loads(line) for line in CACHE.read_text().splitlines()] if CACHE.exists() else []
     for case in [case for case in cases if case not in [each["case"] for each in done]]:
@@ -99,6 +105,33 @@ def summarise(table):
     print(f"Trust none: {sum(~table.trusted)} of these; {sum(~noise.trusted)} of {len(noise)} on noise")
 
 
+def ishigami():
+    def table(rows, seed):
+        x = pd.DataFrame(
+            stream("ishigami", rows, seed).uniform(-np.pi, np.pi, (rows, 3)), columns=list("abc")
+        )
+        return x.assign(y=np.sin(x.a) * (1 + 0.1 * x.c**4) + 7 * np.sin(x.b) ** 2)
+
+    a, b, ac = (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * (1 / 18 - 1 / 50)
+    exact, rows = np.array([[a, a + ac], [b, b], [0, ac]]) / (a + b + ac), []
+    for seed in range(10):
+        indices = recommend(table(300, seed), "y", models=["auto"], n_suggestions=1).sensitivity.set_index(
+            "input"
+        )
+        history = read_dataset(table(120, seed), None, None, {"target": "y"}, []).history
+        new = with_predictions(history, table(1000, seed), [])
+        errors = (new.y_predicted - new.y).abs()
+        rows.append(
+            [
+                np.abs(indices - exact).max(axis=None),
+                (errors <= 2 * new.y_std).mean(),
+                new.y_std.mean() / errors.mean(),
+            ]
+        )
+    measured = pd.DataFrame(rows, columns=["error of an index", "covered", "deviation over error"])
+    print(measured.agg(["min", "median", "max"]).round(3))
+
+
 def times():
     for rows in (300, 3000):
         with tempfile.TemporaryDirectory() as folder:
@@ -110,7 +143,11 @@ def times():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--times", action="store_true")
-    if parser.parse_args().times:
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--ishigami", action="store_true")
+    if (arguments := parser.parse_args()).times:
         times()
+    elif arguments.ishigami:
+        ishigami()
     else:
-        summarise(results())
+        summarise(results(arguments.quick))

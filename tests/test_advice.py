@@ -10,7 +10,8 @@ from sklearn.dummy import DummyRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 from metaeval_hydra import make_model, recommend
-from metaeval_hydra.advice.ranking import regret
+from metaeval_hydra.advice.assessment import Assessment
+from metaeval_hydra.advice.ranking import rank, regret
 from metaeval_hydra.core.errors import InputError
 
 AB = ["a", "b"]
@@ -35,7 +36,6 @@ def test_the_default_models_find_a_bowl_and_write_nothing(tmp_path, monkeypatch)
     assert len(points) == 5
     assert pdist(points).min() > 0.09
     np.testing.assert_allclose(advice.suggestions.prediction, ((points - [0.3, 0.6]) ** 2).sum(1), atol=0.002)
-    assert (advice.ranking.regret_low <= advice.ranking.regret_high).all()
     assert not list(tmp_path.iterdir())
 
 
@@ -47,6 +47,39 @@ def test_regret_agrees_with_a_simulation():
     chosen, ideal = (y[np.where(drawn, each, np.inf).argmin(1)].mean() for each in (predicted, y))
     assert regret(y, predicted) == pytest.approx((chosen - ideal) / (y.mean() - ideal), abs=0.01)
     np.testing.assert_allclose(regret(y, np.array([y**3, 0 * y])), [0, 1], atol=1e-12)
+
+
+def test_the_interval_of_the_regret_holds_that_of_fresh_rows():
+    """The oracle is the same fixed predictor's regret on many new rows."""
+
+    class Rippled(DummyRegressor):
+        def predict(self, U):
+            return U[:, 0] + 0.8 * np.sin(500 * U[:, 0])
+
+    fresh = np.random.default_rng(9).uniform(-1, 1, (2000, 80))
+    true = np.mean([regret(u, Rippled().predict(u[:, None])) for u in fresh])
+    rows = []
+    for seed in range(5):
+        x = np.append(np.random.default_rng(seed).uniform(-1, 1, 78), [-1, 1])
+        ranking = advise(pd.DataFrame({"x": x, "y": x}), models=[Rippled()], n_suggestions=1).ranking
+        rows.append(ranking.set_index("model").loc["Rippled", ["regret_low", "regret_high"]])
+    low, high = np.array(rows, dtype=float).T
+    assert ((low < true) & (true < high)).sum() >= 4
+    assert (high - low).mean() < 1.5 * true
+
+
+def test_a_tie_is_the_head_of_the_ranking():
+    data = advise(bowl(60), models=["linear"], n_suggestions=1).data
+    y, rng = data.done.y, np.random.default_rng(0)
+    near = y + 0.02 * rng.standard_normal(60)
+
+    def assessed(name, drifts):
+        return Assessment(name, None, near[None], np.zeros(2), np.outer(drifts, [2, 2]), False, 0)
+
+    # Only their drifts differ. The last is worst, but varies so much that it may be level with the first.
+    drifts = {"first": [0.1] * 5, "second": [0.1] * 5, "third": [0.15] * 5, "erratic": [0, 0, 0, 0, 1]}
+    ranking = rank([assessed(*each) for each in drifts.items()], data, rng)
+    assert (ranking.table.model.tolist(), ranking.tied) == (list(drifts), ["second"])
 
 
 def test_the_best_r2_does_not_win_if_it_is_wrong_about_the_best_rows():
@@ -94,7 +127,7 @@ def test_four_rows_with_a_replicate_fit_every_model():
     advice = recommend(pd.DataFrame({"x": [0, 0.5, 0.5, 1], "y": [1, 2, 2.2, 3]}), "y")
     assert len(advice.ranking) == 8
     assert advice.ranking.r2.notna().all()
-    assert all(test[1] == test[2] for test in advice.workings.folds)
+    assert all(test[1] == test[2] for test in advice.comparisons[0].folds)
     assert "too few" in advice.verdict
 
 
@@ -160,6 +193,7 @@ def test_a_limit_holds_the_optimum_back():
     points = advice.suggestions
     assert points.loc[0, AB].tolist() == pytest.approx([0.4, 0.7], abs=0.01)
     assert (points.a + points.b >= 1.1 - 1e-5).all()
+    assert points.purpose[0] == "best bet"
     np.testing.assert_allclose(points["predicted stress"], 100 * (points.a + points.b), atol=0.1)
 
 
@@ -184,7 +218,10 @@ def test_a_problem_file_with_every_kind_of_input(tmp_path):
     frame["y"] = bonus - frame.a - 0.1 * (frame.ribs - 6.2) ** 2 - 0.3 * (frame.gauge - 2.4) ** 2
     advice = recommend(frame, problem=tmp_path / "beam.yaml", models=["gp"])
     assert advice.suggestions.iloc[0, :4].tolist() == [0.4, 6, 2, "tin"]
-    assert any("metal = gold" in note for note in advice.notes)
+    assert "zinc" not in set(advice.suggestions.metal)
+    assert "gold" in set(advice.suggestions.metal)
+    best = frame.query("a >= 0.4 and metal != 'zinc'").y.idxmax()
+    assert any(note.endswith(f"in row {best}.") for note in advice.notes) and best != frame.y.idxmax()
     np.testing.assert_allclose(advice.models["gp"].predict(frame.iloc[:, ::-1]), frame.y, atol=0.01)
 
 

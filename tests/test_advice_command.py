@@ -76,7 +76,7 @@ def test_the_command_writes_its_files_and_tracks_each_model(tmp_path):
     first = read_table(out / "suggestions.csv").iloc[0]
     assert (first["Force, peak (kN)"], first["<b>"]) == (pytest.approx(14, abs=0.1), "<i>steel")
     html = (out / "report.html").read_text(encoding="utf-8")
-    assert html.count("data:image/png") == 4
+    assert html.count("data:image/png") == 8
     assert "&lt;b&gt;" in html
     assert not any(text in html for text in ("<b>", "<i>", "http://", "https://"))
 

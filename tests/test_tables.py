@@ -38,6 +38,7 @@ SAVED = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "joined files": CLEAN.replace("980", "Länge,material,drag\n980"),
     "Fortran": CLEAN.replace("-0.003", "-3.0D-03"),
+    "full-width digits": CLEAN.replace("1250.5", "１２５０．５"),
     "minus sign": CLEAN.replace("-", "−"),
     "Windows": EUROPEAN.encode("cp1252"),
     "Windows with units": EUROPEAN.replace("drag\n", "drag\nµm;–;°C/m²\n").encode("cp1252"),
@@ -244,13 +245,14 @@ def test_missing_damaged_and_long_files(tmp_path):
 def test_marks_are_missing_but_a_value_with_a_unit_is_refused():
     marks = pd.DataFrame({"y": [1, "2.5", "NaN", "inf", np.inf, None, "error 137", "#DIV/0!"]})
     np.testing.assert_array_equal(numbers(marks, "y"), [1, 2.5, *[np.nan] * 6])
-    for text in ("12 kg", "<0.01", "1.2.3", "5%"):
+    for text in ("12 kg", "<0.01", "1.2.3", "5%", "about 3", "(3.5)", "3.5-"):
         with pytest.raises(InputError, match="not a plain number"):
             numbers(pd.DataFrame({"y": [1, text]}), "y")
 
 
 def test_find_column():
     frame = pd.DataFrame(columns=["T", "t", "Drag"])
+    assert find_column(pd.DataFrame(columns=["Wing span"]), "wing_span") == "Wing span"
     assert [find_column(frame, name) for name in ("T", "t", " drag ")] == ["T", "t", "Drag"]
     with pytest.raises(InputError, match="could be"):
         find_column(frame, " t")

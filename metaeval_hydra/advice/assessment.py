@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from metaeval_hydra.advice.region import QUICK, THOROUGH, Region
+from metaeval_hydra.advice.dataset import Dataset
 from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.optimisers.screen import Screen
+from metaeval_hydra.optimisers.search import SurrogateSearch
 from metaeval_hydra.surrogates import Surrogate
 from metaeval_hydra.surrogates.validation import Folds, out_of_fold, split_groups
 
 CONTROLS = ("linear", "mean")
+QUICK = SurrogateSearch(generations=30, population_per_dim=6, tolerance=1e-4)
+THOROUGH = SurrogateSearch(generations=120, population_per_dim=12)
 
 type Repeats = list[Folds]
 
@@ -50,17 +54,34 @@ def unseen(
     return predicted, fits
 
 
-def assess(name: str, model: Any, region: Region, repeats: Repeats, seed: int) -> Assessment:
-    data, started = region.data, time.perf_counter()
-    first, fits = unseen(model, data.U, data.y, repeats[0])
+def assess(name: str, model: Any, data: Dataset, screen: Screen, repeats: Repeats, seed: int) -> Assessment:
+    done, started = data.done, time.perf_counter()
+    is_varied = np.ptp(done.U, axis=0) > 0
+    is_level = np.array([each.is_text for each in done.task.space.inputs for _ in each.columns])
+
+    def optimum(
+        fit: Surrogate, rows: np.ndarray | None, search: SurrogateSearch, *label: object
+    ) -> np.ndarray:
+        def snapped(U: np.ndarray) -> np.ndarray:  # no model can judge a change that no run has tried
+            return done.task.space.snap(np.where(is_varied, U, done.U[0]))
+
+        def score(U: np.ndarray) -> np.ndarray:
+            points = snapped(U)  # mending a rule may lead to a level that was never tried
+            is_untried = (points[:, is_level & ~is_varied] > done.U[0, is_level & ~is_varied]).any(1)
+            return screen(points, np.where(is_untried, np.nan, fit.predict(points)))
+
+        start = snapped(done.U[[done.best(rows)]])[0]
+        return snapped(search.minimise(score, start, float(done.y.std()), stream(seed, *label)).x[None])[0]
+
+    first, fits = unseen(model, done.U, done.y, repeats[0])
     fold_optima = [
-        region.minimise(fit.predict, region.ranked(~test)[0], QUICK, stream(seed, "fold search", k))
+        optimum(fit, np.flatnonzero(~test), QUICK, "fold search", k)
         for k, (fit, test) in enumerate(zip(fits, repeats[0], strict=True))
     ]
-    predicted = [first, *(unseen(model, data.U, data.y, folds)[0] for folds in repeats[1:])]
-    surrogate = fitted(model, data.U, data.y)
-    optimum = region.minimise(surrogate.predict, region.ranked()[0], THOROUGH, stream(seed, "search"))
-    probes = stream(seed, "probes").uniform(-1, 1, (200, data.U.shape[1]))
-    is_flat = bool(np.ptp(surrogate.predict(probes)) <= 1e-6 * np.ptp(data.y))
+    predicted = [first, *(unseen(model, done.U, done.y, folds)[0] for folds in repeats[1:])]
+    surrogate = fitted(model, done.U, done.y)
+    found = optimum(surrogate, None, THOROUGH, "search")
+    probes = stream(seed, "probes").uniform(done.U.min(0), done.U.max(0), (200, len(found)))
+    is_flat = bool(np.ptp(surrogate.predict(probes)) <= 1e-6 * np.ptp(done.y))
     seconds = time.perf_counter() - started
-    return Assessment(name, surrogate, np.array(predicted), optimum, np.array(fold_optima), is_flat, seconds)
+    return Assessment(name, surrogate, np.array(predicted), found, np.array(fold_optima), is_flat, seconds)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from metaeval_hydra.advice.inputs import is_text
 from metaeval_hydra.advice.outcomes import Outcomes
-from metaeval_hydra.advice.request import Request
+from metaeval_hydra.advice.request import PARAMETER, Request
 from metaeval_hydra.advice.wording import inputs_line, listed
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.tables import blanks
@@ -22,12 +22,18 @@ _DURATION = re.compile(
     r"elapsed|(eval|cpu|wall|run|solve|solver|sim|simulation|model|compute)[ _-]?(time|clock|seconds)",
     re.IGNORECASE,
 )
+_REMARK = re.compile(
+    r"(remark|comment|note|description|bemerkung|kommentar|remarque)(s|en|e)?", re.IGNORECASE
+)
+_OURS = re.compile(r"prediction|purpose|(uncertainty|predicted)( .+)?|.+ \(advice\)")
 _MOMENT = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}:\d\d|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}$")
 
 
 def choose_inputs(frame: pd.DataFrame, request: Request, outcomes: Outcomes, notes: list[str]) -> list[str]:
     if request.inputs is not None:
         return request.inputs
+    if not len(frame):
+        return list(request.bounds)
     names = [name for name in frame.columns if name not in request.reserved or name in request.bounds]
     free = [name for name in names if name not in request.bounds]
     reasons = {name: reason for name in free if (reason := _not_an_input(frame, name, outcomes))}
@@ -59,7 +65,15 @@ def _not_an_input(frame: pd.DataFrame, name: str, outcomes: Outcomes) -> str | N
     cells = frame[name][~is_blank]
     is_distinct = cells.nunique() >= 0.9 * len(cells)
     is_numeric = cells.dtype.kind in "iuf"
-    if is_blank[outcomes.finished].mean() > 0.5:
+    if name in outcomes.status:
+        return "a run's status"
+    if not PARAMETER.match(name) and any(map(PARAMETER.match, frame)):
+        return "not a parameter"
+    if _OURS.fullmatch(name) and any(each.startswith(("purpose", "prediction")) for each in frame):
+        return "earlier advice"
+    if name in ("on_front", "outside_data") and cells.astype(str).str.lower().isin(["true", "false"]).all():
+        return "a mark of ours"
+    if not len(cells) or is_blank[outcomes.finished].sum() > outcomes.finished.sum() / 2:
         return "mostly blank"
     if name.startswith("Unnamed: ") or not name.strip():
         if is_numeric and (cells % 1 != 0).any():
@@ -67,10 +81,12 @@ def _not_an_input(frame: pd.DataFrame, name: str, outcomes: Outcomes) -> str | N
         return "it has no name"
     if _holds_moments(name, cells):
         return "a time stamp"
-    if _DURATION.search(name):
+    if _DURATION.search(name) and not PARAMETER.match(name):
         return "how long a run took"
     if is_numeric and is_distinct and _COUNTER.fullmatch(name) and (cells % 1 == 0).all():
         return "a run number"
+    if is_text(cells) and (_REMARK.fullmatch(name) or cells.isin(["NO_ID", "-", "n/a"]).all()):
+        return "a remark"
     if is_text(cells):
         return _not_a_text_input(frame[name].astype(str), outcomes)
     return None

@@ -32,7 +32,7 @@ def coarse_candidates(data: Dataset) -> dict[str, Any]:
     if len(np.unique(data.groups[~np.isnan(data.low)])) < LEAST_ROWS:
         raise InputError(
             f"To judge '{data.request.low}', at least {LEAST_ROWS} independent rows need both it and "
-            f"'{data.request.target}'. Add some, or leave out low."
+            f"'{data.target.output}'. Add some, or leave out low."
         )
     is_enough = len(data.coarse_only) >= LEAST_ROWS
     return {"gp+coarse_rows": CoarseTrend(Kriging(), data.coarse_only)} if is_enough else {}
@@ -41,7 +41,7 @@ def coarse_candidates(data: Dataset) -> dict[str, Any]:
 def judge_coarse(name: str, model: Any, data: Dataset, rng: np.random.Generator) -> Coarse:
     """The same model on the same folds, with and without each row's coarse result."""
     rows = ~np.isnan(data.low)
-    X, y, groups = np.column_stack([data.U, data.low])[rows], data.y[rows], data.groups[rows]
+    X, y, groups = np.column_stack([data.done.U, data.low])[rows], data.done.y[rows], data.groups[rows]
     folds = split_groups(groups, rng)
     alone, helped = unseen(model, X[:, :-1], y, folds)[0], unseen(model, X, y, folds, co=True)[0]
     floor = 1e-6 * y.std() or 1.0  # a smaller error is rounding

@@ -1,147 +1,122 @@
-"""A table as the models see it: inputs in [-1, 1] coordinates, and values to minimise."""
+"""A table as a history of calls, on the task that it and the user's options describe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from metaeval_hydra.advice.choice import choose_inputs
-from metaeval_hydra.advice.inputs import allowed, observed, read_input
+from metaeval_hydra.advice.inputs import read_input
+from metaeval_hydra.advice.mixtures import holds_to_rounding
 from metaeval_hydra.advice.neighbours import neighbour_groups
 from metaeval_hydra.advice.other_outputs import check_independent, check_known_in_advance
-from metaeval_hydra.advice.outcomes import Outcomes, check_no_failure_mark, outlier_notes, read_outcomes
+from metaeval_hydra.advice.outcomes import check_no_failure_mark, outlier_notes, read_outcomes
 from metaeval_hydra.advice.request import Request
-from metaeval_hydra.advice.wording import listed, rows_named
+from metaeval_hydra.advice.space import make_space
+from metaeval_hydra.advice.wording import rows_named
 from metaeval_hydra.core.errors import InputError
-from metaeval_hydra.core.space import Space, to_unit
-from metaeval_hydra.core.task import usable
+from metaeval_hydra.core.history import History
+from metaeval_hydra.core.task import Target, Task, usable
 from metaeval_hydra.tables import blanks, numbers
 
-MAX_COLUMNS = 50  # a text input counts once for each level
-LEAST_POINTS = 3
+LEAST_POINTS = 3  # on which to test a model
 
 
 @dataclass
 class Dataset:
-    """`U`, `y`, `margins`, `low`, `groups` and `rows` describe the finished runs."""
+    """`groups` and `low` have an entry for each finished run."""
 
     request: Request
-    space: Space  # what the table holds, which sets the coordinates
-    allowed: Space  # what may be suggested
-    U: np.ndarray
-    y: np.ndarray
-    margins: np.ndarray
-    low: np.ndarray
-    groups: np.ndarray
+    history: History
     rows: np.ndarray  # as the user's table numbers them
-    failed: np.ndarray
-    pending: np.ndarray
+    groups: np.ndarray  # empty if the results are too few to test a model
+    low: np.ndarray
     coarse_only: np.ndarray  # points that have no result but the coarse one, which is the last column
 
-    @property
-    def feasible(self) -> np.ndarray:
-        return self.margins.max(1, initial=0) <= 0
+    @cached_property
+    def done(self) -> History:
+        return self.history[self.history.done]
 
     @property
+    def target(self) -> Target:
+        return self.history.task.targets[0]
+
+    @cached_property
     def judged(self) -> np.ndarray:
         """The rows among which a model should find the best: those within the limits, if there are enough."""
-        return self.feasible if self.feasible.sum() >= 15 else np.ones(len(self.y), dtype=bool)
+        feasible = self.done.margins.max(1, initial=0) <= 0
+        return feasible if feasible.sum() >= 15 else np.ones_like(feasible)
 
     @property
     def n_groups(self) -> int:
         return len(np.unique(self.groups))
 
+    def of_target(self, target: Target) -> Self:
+        task = replace(self.history.task, targets=(target,))
+        return replace(self, history=self.history.reordered(task))
+
 
 def make_dataset(frame: pd.DataFrame, request: Request, notes: list[str]) -> Dataset:
     outcomes = read_outcomes(frame, request)
-    _check_enough(int(outcomes.finished.sum()))
+    for name, values in outcomes.values.items():
+        if not request.bounds and not usable(values).any():
+            raise InputError(
+                f"The column '{name}' holds no results. Choose a column of numbers, or give bounds for a first design."
+            )
     names = choose_inputs(frame, request, outcomes, notes)
     if request.inputs is None:
         check_known_in_advance(frame, names, outcomes.finished)
     table = pd.DataFrame({name: read_input(frame, name, request.bounds.get(name)) for name in names})
-    located = table.notna().all(axis=1).to_numpy()
-    finished, failed = located & outcomes.finished, located & outcomes.failed
-    _check_enough(len(table[finished].drop_duplicates()))
-    low = numbers(frame, request.low) if request.low else np.full(len(frame), np.nan)
-    low = request.sign * np.where(usable(low), low, np.nan)
-    coarse_only = located & outcomes.pending & ~np.isnan(low)
-    pending = located & outcomes.pending & ~coarse_only
-
-    space = _space(table[located])
-    U = np.full((len(frame), len(space.columns)), np.nan)
-    U[located] = to_unit(space.encode(table[located]), space.bounds)
-    y = outcomes.values[request.target][finished]
-    if request.asks_about_failures:
-        check_no_failure_mark(request.target, np.unique(np.column_stack([U[finished], y]), axis=0)[:, -1])
-    if request.inputs is None:
-        check_independent(space, U[finished])
-
-    notes.insert(0, f"Inputs: {', '.join(names)}.")
-    notes += _row_notes(frame.index, outcomes, located, coarse_only)
-    notes += outlier_notes(request.target, request.sign * y, frame.index[finished].to_numpy())
-    return Dataset(
-        request,
-        space,
-        _allowed(space, table[finished], request, notes),
-        U[finished],
-        request.sign * y,
-        np.array([x.margin(outcomes.values[x.output]) for x in request.limits])
-        .reshape(-1, len(frame))
-        .T[finished],
-        low[finished],
-        _groups(frame[finished], request.group, U[finished], notes),
-        frame.index[finished].to_numpy(),
-        U[failed],
-        U[pending],
-        np.column_stack([U, low])[coarse_only],
-    )
-
-
-def _check_enough(points: int) -> None:
-    if points < LEAST_POINTS:
+    is_filled = table.notna().all(axis=1).to_numpy()
+    points = len(table[is_filled & outcomes.finished].drop_duplicates())
+    if points < LEAST_POINTS and (lacking := [name for name in names if name not in request.bounds]):
         raise InputError(
             f"The table has results at {points} different point{'s' * (points != 1)}, and needs at least "
-            f"{LEAST_POINTS}. Add runs: ten for each input is a good start."
+            f"{LEAST_POINTS}. For a first design, give problem=FILE, or bounds for: {', '.join(lacking)}."
         )
+    notes.insert(0, f"Inputs: {', '.join(names)}.")
+    space = make_space(table[is_filled], request, notes)
+    task, is_placed = Task(space, request.targets, request.limits), is_filled & space.places(table)
 
+    low = numbers(frame, request.low) if request.low else np.full(len(frame), np.nan)
+    low = request.targets[0].sign * np.where(usable(low), low, np.nan)
+    is_coarse = is_placed & outcomes.pending & ~np.isnan(low)
+    kept, finished = is_placed & ~is_coarse & ~outcomes.stopped, is_placed & outcomes.finished
+    results = {name: np.where(outcomes.failed, np.nan, values) for name, values in outcomes.values.items()}
+    calls = table.assign(**results)[kept]
+    checks = [
+        *(x.allows(calls[x.name]) for x in space.inputs),
+        *(holds_to_rounding(x, calls) for x in space.rules),
+    ]
+    history = replace(History.of_table(task, calls, outcomes.pending[kept]), allowed=np.all(checks, axis=0))
 
-def _space(table: pd.DataFrame) -> Space:
-    space = Space(tuple(observed(table[name]) for name in table))
-    if len(space.columns) > MAX_COLUMNS:
-        raise InputError(
-            f"The table has {len(space.columns)} inputs, counting each level of a text input, and the limit "
-            f"is {MAX_COLUMNS}. Choose fewer with inputs=."
-        )
-    return space
-
-
-def _allowed(space: Space, finished: pd.DataFrame, request: Request, notes: list[str]) -> Space:
-    given = request.bounds
-    result = Space(tuple(allowed(x, finished[x.name], given.get(x.name), notes) for x in space.inputs))
-    if not result.columns:
-        raise InputError("The bounds leave no input free to vary. Widen them.")
-    if constant := [each.name for each in space.inputs if each.is_constant]:
-        notes.append(f"Constant, so left out of the fit and kept in the suggestions: {listed(constant)}.")
-    if whole := [x.name for x in result.inputs if x.integer and x.columns and x.name not in given]:
-        notes.append(
-            f"Kept to whole numbers, as in the table: {listed(whole)}. Give bounds to allow fractions."
-        )
-    numeric = finished.select_dtypes(float)
-    if skewed := [name for name, x in numeric.items() if x.min() > 0 and x.median() < 0.01 * np.ptp(x)]:
-        notes.append(f"Spread over orders of magnitude, so better given as logarithms: {listed(skewed)}.")
-    return result
-
-
-def _row_notes(rows: pd.Index, outcomes: Outcomes, located: np.ndarray, coarse_only: np.ndarray) -> list[str]:
+    rows, U = frame.index[kept].to_numpy(), history.U[history.done]
     kinds = {
-        "Left out, as an input is blank: {}.": ~located,
-        "Failed, so left out of the fit and avoided: {}.": located & outcomes.failed,
-        "Blank, so taken as still running and not suggested again: {}.": (
-            located & outcomes.pending & ~coarse_only
-        ),
-        "With a coarse result only: {}.": coarse_only,
+        "Left out, as an input is blank: {}.": frame.index[~is_filled],
+        "Left out, as a logarithmic input is not above 0: {}.": frame.index[is_filled & ~is_placed],
+        "Left out, as they were stopped early: {}.": frame.index[is_placed & outcomes.stopped],
+        "Failed, so left out of the fit and avoided: {}.": rows[history.failed],
+        "Blank, so taken as still running and not suggested again: {}.": rows[history.pending],
+        "With a coarse result only: {}.": frame.index[is_coarse],
+        "Outside the bounds or the rules, so fitted but never taken as the best: {}.": rows[
+            history.done & ~history.allowed
+        ],
     }
-    return [text.format(rows_named(rows[mask])) for text, mask in kinds.items() if mask.any()]
+    notes += [text.format(rows_named(labels)) for text, labels in kinds.items() if len(labels)]
+    groups = np.empty(0, dtype=int)
+    if len(np.unique(U, axis=0)) >= LEAST_POINTS:
+        for target in request.targets:
+            y = outcomes.values[target.output][finished]
+            if request.asks_about_failures:
+                check_no_failure_mark(target.output, np.unique(np.column_stack([U, y]), axis=0)[:, -1])
+            notes += outlier_notes(target.output, target.sign * y, rows[history.done])
+        if request.inputs is None:
+            check_independent(space, U)
+        groups = _groups(frame[finished], request.group, U, notes)
+    coarse_only = np.column_stack([space.coordinates(table[is_coarse]), low[is_coarse]])
+    return Dataset(request, history, rows, groups, low[finished], coarse_only)
 
 
 def _groups(frame: pd.DataFrame, column: str | None, U: np.ndarray, notes: list[str]) -> np.ndarray:

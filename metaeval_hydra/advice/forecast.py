@@ -1,46 +1,55 @@
 """What is expected at a new point, and how surely."""
 
-import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.stats import truncnorm
 
-from metaeval_hydra.advice.assessment import Assessment, fitted
-from metaeval_hydra.advice.dataset import Dataset
-from metaeval_hydra.advice.ranking import top_rows
-from metaeval_hydra.problems import metrics
-from metaeval_hydra.surrogates import Kriging, Surrogate
+from metaeval_hydra.core.history import History
+
+type Predictor = Callable[[np.ndarray], Any]  # from points to means and standard deviations
+
+SURE = 3  # standard deviations
 
 
 @dataclass
 class Forecast:
-    model: Any  # the one that is trusted
-    guide: Any  # the best one that knows its own uncertainty
-    error: float  # the model's, on the best of the unseen rows
+    history: History
+    predictors: Sequence[Predictor]  # one for each output
 
-    def __call__(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The prediction and its standard deviation. The guide's alone is too small near an optimum."""
-        mean, (other, std) = self.model.predict(U), self.guide.predict(U, return_std=True)
-        return mean, np.sqrt(std**2 + (mean - other) ** 2 + self.error**2)
-
-    def best_bet(self, U: np.ndarray) -> np.ndarray:
-        """The guide breaks ties, as on a tree's plateau."""
-        mean = self.model.predict(U)
-        return mean if self.guide is self.model else mean + 1e-3 * (self.guide.predict(U) - mean)
-
-    def optimistic(self, U: np.ndarray, daring: float) -> np.ndarray:
-        mean, std = self.guide.predict(U, return_std=True)
-        return mean - daring * std
+    def __call__(self, U: np.ndarray) -> np.ndarray:
+        """The mean and the standard deviation, in the user's units, each with a column for each output."""
+        done = self.history.full[self.history.full.done]
+        is_inside, pairs = ~outside(done, U).any(1), zip(self.predictors, done.outputs.T, strict=True)
+        return np.moveaxis(
+            [plausible(np.array(predict(U)), seen, is_inside) for predict, seen in pairs], 0, 2
+        )
 
 
-def make_forecast(trusted: list[Assessment], data: Dataset) -> Forecast:
-    """`trusted` is in order, best first."""
-    guides = [each.surrogate for each in trusted if _has_std(each.surrogate)]
-    guide = guides[0] if guides else fitted(Kriging(), data.U, data.y)
-    rows = np.flatnonzero(data.judged)[top_rows(data.y[data.judged])]
-    return Forecast(trusted[0].surrogate, guide, metrics.rmse(data.y[rows], trusted[0].predicted[:, rows]))
+def outside(done: History, U: np.ndarray) -> np.ndarray:
+    """For each point and column, whether it lies beyond the range of these calls."""
+    return (done.U.min(0) - 1e-9 > U) | (done.U.max(0) + 1e-9 < U)
 
 
-def _has_std(surrogate: Surrogate) -> bool:
-    return "return_std" in inspect.signature(surrogate.model_.predict).parameters
+def plausible(
+    predicted: np.ndarray, seen: np.ndarray, is_inside: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Results that all keep one sign, or all stay below 1 or 100 like a share, are expected to go on so.
+
+    The mean becomes that of the normal distribution cut off there. The deviation grows by as much as the mean
+    moved, since the bound is only a guess. A sure prediction beyond it stands, unless it changes the sign
+    within the data's range.
+    """
+    (mean, std), low, high = predicted, seen.min(), seen.max()
+    bounds = [(0.0, side, is_inside) for side in (1, -1) if (side * seen >= 0).all()]
+    bounds += [(top, -1, False) for top in (1.0, 100.0) if 0 <= low < high and 0.8 * top < high <= top]
+    spread = np.maximum(std, 1e-9 * (high - low))
+    moved = mean.copy()
+    for bound, side, is_firm in bounds if low < high else ():
+        room = side * (moved - bound) / spread
+        rows = (room < 2 * SURE) & ((room > -SURE) | is_firm)
+        cut = np.maximum(room[rows], -100)
+        moved[rows] = bound + side * spread[rows] * (cut + truncnorm.mean(-cut, np.inf))
+    return moved, np.hypot(std, moved - mean)

@@ -14,6 +14,7 @@ from metaeval_hydra.surrogates.validation import FOLDS
 def neighbour_groups(U: np.ndarray) -> np.ndarray:
     """A label for each row, shared by replicates, tight clusters and variations on one design."""
     U = U[:, np.ptp(U, axis=0) > 0]
+    U = 2 * (U - U.min(0)) / np.ptp(U, axis=0) - 1  # the rows' own range, whatever the bounds
     return _components(_close(U) + _variations(U))
 
 

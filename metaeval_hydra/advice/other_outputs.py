@@ -1,6 +1,6 @@
 """Finds columns that are results too. Taken as an input, one would give advice that nobody can follow."""
 
-from collections.abc import Container
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,13 @@ MOST_ROWS = 200
 LEAST_ROWS = 10
 
 
+class OtherOutputs(InputError):
+    """Carries the columns, for a caller that can settle the question itself."""
+
+    inputs: list[str]
+    outputs: Collection[str]
+
+
 def check_independent(space: Space, U: np.ndarray) -> None:
     U = np.unique(U, axis=0)
     if len(U) < LEAST_ROWS:
@@ -30,7 +37,10 @@ def check_independent(space: Space, U: np.ndarray) -> None:
     groups = neighbour_groups(U)
     rows = stream("other outputs").permutation(len(U))[:MOST_ROWS]
     owners = np.array([each.name for each in space.inputs for _ in each.columns], dtype=object)
-    numeric = [each.name for each in space.inputs if each.columns and not each.is_text]
+    tied = {name for rule in space.rules for name in rule.names}  # the rules explain why these are related
+    numeric = [
+        each.name for each in space.inputs if each.columns and not each.is_text and each.name not in tied
+    ]
     folds = split_groups(groups[rows], stream("other outputs", "folds"))
     found: dict[str, float] = {}
     while numeric and len(set(owners)) > len(found) + 1:
@@ -50,7 +60,7 @@ def check_independent(space: Space, U: np.ndarray) -> None:
 
 def check_known_in_advance(frame: pd.DataFrame, names: list[str], finished: np.ndarray) -> None:
     """An input is known for a run that failed or has not finished, and a result is not."""
-    if finished.all():
+    if finished.all() or not finished.any():
         return
     numeric = [name for name in names if not is_text(frame[name][finished].dropna())]
     found = [name for name in numeric if not usable(numbers(frame, name)[~finished]).any()]
@@ -59,11 +69,14 @@ def check_known_in_advance(frame: pd.DataFrame, names: list[str], finished: np.n
         raise _stop(f"Only finished runs have a value for {described}, as for another output.", names, found)
 
 
-def _stop(reason: str, names: list[str], found: Container[str]) -> InputError:
-    return InputError(
-        f"{reason} To leave that out, add\n  {inputs_line(name for name in names if name not in found)}\n"
+def _stop(reason: str, names: list[str], found: Collection[str]) -> InputError:
+    inputs = [name for name in names if name not in found]
+    error = OtherOutputs(
+        f"{reason} To leave that out, add\n  {inputs_line(inputs)}\n"
         f"If you do set every column yourself, add\n  {inputs_line(names)}"
     )
+    error.inputs, error.outputs = inputs, found
+    return error
 
 
 def _likeliest(scores: dict[str, tuple[float, float]]) -> str:

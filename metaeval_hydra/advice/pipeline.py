@@ -1,24 +1,71 @@
-"""From a table to advice: read, assess, rank, suggest."""
+"""From a table's history to advice: rank the models, and suggest the next points."""
 
-from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
-from metaeval_hydra.advice.assessment import CONTROLS, Assessment, Repeats, assess, repeated_folds
-from metaeval_hydra.advice.batch import Batch, fill_space, search_points
-from metaeval_hydra.advice.coarse import coarse_candidates, judge_coarse
-from metaeval_hydra.advice.dataset import Dataset
-from metaeval_hydra.advice.forecast import make_forecast
-from metaeval_hydra.advice.ranking import rank
-from metaeval_hydra.advice.region import Region
-from metaeval_hydra.advice.result import Advice, Workings
-from metaeval_hydra.advice.suggestions import limit_notes, suggestion_notes, suggestion_table
-from metaeval_hydra.advice.verdict import verdict
-from metaeval_hydra.core.errors import InputError
-from metaeval_hydra.core.seeds import stream
-from metaeval_hydra.surrogates import ByColumns, Surrogate
+import numpy as np
+import pandas as pd
 
-type Progress = Callable[[str], object]
+from metaeval_hydra.advice.assessment import unseen
+from metaeval_hydra.advice.comparison import Comparison, Progress, compare
+from metaeval_hydra.advice.dataset import Dataset
+from metaeval_hydra.advice.forecast import Forecast
+from metaeval_hydra.advice.sensitivity import Sensitivity, sensitivity, stacked
+from metaeval_hydra.advice.suggestions import are_safe, best_notes, choose_points, suggestion_table
+from metaeval_hydra.problems import metrics
+from metaeval_hydra.surrogates import ByColumns, Kriging
+
+
+@dataclass
+class Advice:
+    """What `recommend` returns.
+
+    Attributes:
+        verdict: which model to trust, in a sentence.
+        best: that model's key in `models`, or None. With several targets, a dict of target to key.
+        ranking: a row for each model, best first, and for each target if there are several.
+        suggestions: the next points to simulate.
+        notes: how the table was read, and what to check.
+        models: the fitted models, which take the table's own columns.
+    """
+
+    verdict: str
+    best: Any
+    ranking: pd.DataFrame
+    suggestions: pd.DataFrame
+    notes: list[str]
+    models: dict[str, ByColumns] = field(repr=False)
+    data: Dataset = field(repr=False)
+    comparisons: list[Comparison] = field(repr=False)  # none for a first design
+    forecast: Forecast | None = field(repr=False)
+    points: np.ndarray = field(repr=False)
+    seed: int = field(repr=False)
+
+    @property
+    def sensitivity(self) -> pd.DataFrame:
+        """Sobol's first-order and total index of each input."""
+        tables = {name: each.table for name, each in self.sensitivities.items()}
+        return stacked(tables) if tables else pd.DataFrame(columns=["input", "first_order", "total"])
+
+    @property
+    def front(self) -> list[Any]:
+        """The table's rows that meet the limits, and that no other such row beats in every target."""
+        return self.data.rows[self.data.history.front()].tolist()
+
+    @cached_property
+    def sensitivities(self) -> dict[str, Sensitivity]:
+        space, found = self.data.history.task.space, {}
+        for each in self.comparisons:
+            r2 = each.ranking.table["r2"][0] if each.trusted else np.nan
+            found[each.data.target.output] = sensitivity(
+                space, each.assessments[0].surrogate.predict, r2, self.seed
+            )
+        return found
+
+
+def model_key(data: Dataset, target: str, model: str) -> str:
+    return model if len(data.request.targets) == 1 else f"{model} for {target}"
 
 
 def advise(
@@ -29,62 +76,51 @@ def advise(
     notes: list[str],
     progress: Progress | None,
 ) -> Advice:
-    entrants = candidates | coarse_candidates(data)
-    region, repeats = Region(data), repeated_folds(data.groups, seed)
-    assessed = _assess_all(entrants, region, repeats, seed, notes, progress)
-    ranking = rank(list(assessed.values()), data, stream(seed, "bootstrap"))
-    ordered = [assessed[name] for name in ranking.table["model"]]
-    trusted = ordered[: ranking.table["beats_chance"].sum()]
+    history, targets = data.history, data.request.targets if data.n_groups else ()
+    compared = {x.output: compare(data.of_target(x), candidates, seed, notes, progress) for x in targets}
+    comparisons = list(compared.values())
+    U, purposes = choose_points(history, comparisons, count, seed)
+    if len(U) < count:
+        notes.append(f"{len(U)} of {count} suggestions: no other point within the bounds is new.")
+    if not compared:
+        verdict = "There are too few results to test a model, so these points are a first design."
+        table, ranking = suggestion_table(history, U, purposes, None), pd.DataFrame(columns=["model"])
+        return Advice(verdict, None, ranking, table, notes, {}, data, [], None, U, seed)
 
-    batch = Batch(region, stream(seed, "suggestions"))
-    forecast = make_forecast(trusted, data) if trusted else None
-    purposes = search_points(batch, forecast, trusted, count) if forecast else fill_space(batch, count)
-    notes += limit_notes(region, repeats[0]) + suggestion_notes(batch, forecast, count)
-
-    sentences, coarse = [verdict(ranking, data)], None
-    surrogates = {each.name: each.surrogate for each in ordered}
-    if data.request.low:
-        name = next(each.name for each in ordered if each.name in candidates and each.name != "mean")
-        coarse = judge_coarse(name, candidates[name], data, stream(seed, "coarse"))
-        sentences.append(coarse.verdict)
-        surrogates[coarse.name] = coarse.surrogate
-    return Advice(
-        " ".join(sentences),
-        ranking.winner,
-        ranking.table,
-        suggestion_table(batch, purposes, forecast),
-        notes,
-        {name: _by_columns(surrogate, data) for name, surrogate in surrogates.items()},
-        Workings(region, ordered, repeats[0], forecast, batch.points, coarse, seed),
-    )
-
-
-def _assess_all(
-    models: dict[str, Any],
-    region: Region,
-    repeats: Repeats,
-    seed: int,
-    notes: list[str],
-    progress: Progress | None,
-) -> dict[str, Assessment]:
-    assessed, failures = {}, []
-    for name, model in models.items():
-        if progress:
-            progress(name)
-        try:
-            assessed[name] = assess(name, model, region, repeats, seed)
-        except Exception as error:  # a user's regressor may raise anything
-            failures.append(f"The model {name} failed, so it is not ranked. {type(error).__name__}: {error}")
-            continue
-        if assessed[name].is_flat and name not in CONTROLS and region.data.y.std() > 0:
-            notes.append(f"The model {name} is flat, so its optimum is not offered.")
-    if failures and set(assessed) <= set(CONTROLS):
-        raise InputError(f"{failures[0]}\nChange its settings, or choose other models.")
-    notes += failures
-    return assessed
+    notes += _limit_notes(comparisons[0]) + best_notes(data)
+    if len(U) and not (is_safe := are_safe(comparisons[0].screen, U)).all():
+        purposes = [text + " (risky)" * (not safe) for text, safe in zip(purposes, is_safe, strict=True)]
+        notes.append("A point marked risky may fail or break a limit.")
+    limited = (Kriging().fit(data.done.U, y) for y in data.done.outputs.T[len(targets) :])
+    predictors = [*(x.predict for x in comparisons), *(partial(x.predict, return_std=True) for x in limited)]
+    forecast = Forecast(history, predictors)
+    table = suggestion_table(history, U, purposes, forecast)
+    best = {
+        name: x.ranking.winner and model_key(data, name, x.ranking.winner) for name, x in compared.items()
+    }
+    models = {
+        model_key(data, name, key): fit for name, x in compared.items() for key, fit in x.models().items()
+    }
+    ranking = stacked({name: each.ranking.table for name, each in compared.items()})
+    if len(compared) > 1:
+        verdict = " ".join(f"For {name}: {each.verdict}" for name, each in compared.items())
+        return Advice(verdict, best, ranking, table, notes, models, data, comparisons, forecast, U, seed)
+    [only], [winner] = comparisons, best.values()
+    has_best = winner and len(U) and (history.violation == 0).any()
+    if has_best and only.trusted[0].surrogate.predict(U[:1])[0] >= history.y[history.best()]:
+        notes.append("The best bet is expected to gain little or nothing on the best row.")
+    return Advice(only.verdict, winner, ranking, table, notes, models, data, comparisons, forecast, U, seed)
 
 
-def _by_columns(surrogate: Surrogate, data: Dataset) -> ByColumns:
-    in_units = surrogate.in_units(data.space, data.request.maximise)
-    low = data.request.low if surrogate.co else None
-    return ByColumns(in_units, [asdict(each) for each in data.space.inputs], low)
+def _limit_notes(comparison: Comparison) -> list[str]:
+    done, notes = comparison.data.done, []
+    for limit, margin in zip(done.task.limits, done.margins.T, strict=True):
+        r2 = metrics.r2(margin, unseen(Kriging(), done.U, margin, comparison.folds)[0])
+        accuracy = "" if np.isnan(r2) else f", and Kriging predicts it with an R² of {r2:.2f} on unseen rows"
+        notes.append(f"{limit} is met by {(margin <= 0).sum()} of {len(margin)} rows{accuracy}.")
+        if r2 < 0.5:
+            notes.append(
+                f"{limit.output} is predicted poorly, so suggestions may break its limit. "
+                "If you set it yourself, give it bounds and not a limit."
+            )
+    return notes

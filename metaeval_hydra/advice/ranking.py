@@ -1,6 +1,7 @@
 """Ranks models by what predicts a good optimum, without knowing the optimum."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -27,11 +28,11 @@ class Ranking:
 def rank(assessments: list[Assessment], data: Dataset, rng: np.random.Generator) -> Ranking:
     predicted = np.array([each.predicted for each in assessments])  # (models, repeats, rows)
     drifts = np.array([np.sqrt(np.mean((a.fold_optima - a.optimum) ** 2, axis=1)) / 2 for a in assessments])
-    measured = _measures(data.y, predicted, data.judged, drifts)
+    measured = _measures(data.done.y, predicted, data.judged, drifts)
     draws = []
     for rows in resamples(data.groups, rng):
         folds = rng.integers(drifts.shape[1], size=drifts.shape[1])
-        draws.append(_measures(data.y[rows], predicted[..., rows], data.judged[rows], drifts[:, folds]))
+        draws.append(_measures(data.done.y[rows], predicted[..., rows], data.judged[rows], drifts[:, folds]))
 
     table = pd.DataFrame({"model": [each.name for each in assessments]})
     table["flat"] = [each.is_flat for each in assessments]
@@ -50,7 +51,9 @@ def rank(assessments: list[Assessment], data: Dataset, rng: np.random.Generator)
         return Ranking(ranked, None, [])
     scores = np.array([draw["score"] for draw in draws])
     is_tied = table["beats_chance"] & (interval(scores / scores[:, order[:1]])[0] <= 1.001)
-    return Ranking(ranked, ranked["model"][0], [table["model"][k] for k in order[1:] if is_tied[k]])
+    # A model far down may be tied only because its interval is wide, so a tie ends at the first that is not.
+    tied = [table["model"][k] for k in takewhile(is_tied.get, order[1:])]
+    return Ranking(ranked, ranked["model"][0], tied)
 
 
 def resamples(groups: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
@@ -68,7 +71,7 @@ def interval(draws: np.ndarray) -> np.ndarray:
 
 def independent_rows(data: Dataset) -> float:
     """Kish's effective size: rows in a group count for less, the more alike their results are."""
-    n, ranks = len(data.y), pd.Series(stats.rankdata(data.y))
+    n, ranks = len(data.done.y), pd.Series(stats.rankdata(data.done.y))
     if data.n_groups == n or ranks.var() == 0:
         return data.n_groups
     within = ((ranks - ranks.groupby(data.groups).transform("mean")) ** 2).sum() / (n - data.n_groups)
@@ -78,7 +81,7 @@ def independent_rows(data: Dataset) -> float:
 
 def _beats_chance(data: Dataset, predicted: np.ndarray) -> bool:
     size = independent_rows(data)
-    return bool(size >= LEAST_INDEPENDENT and metrics.spearman(data.y, predicted) > chance_level(size))
+    return bool(size >= LEAST_INDEPENDENT and metrics.spearman(data.done.y, predicted) > chance_level(size))
 
 
 def chance_level(size: float) -> float:

@@ -1,77 +1,128 @@
-"""The next points to simulate, under the user's column names and in their units."""
+"""The next points to simulate: the trusted model's optimum, and then the engine's."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
-from metaeval_hydra.advice.assessment import unseen
-from metaeval_hydra.advice.batch import REPEAT, Batch
+from metaeval_hydra import engine
+from metaeval_hydra.advice.comparison import Comparison
+from metaeval_hydra.advice.dataset import Dataset
 from metaeval_hydra.advice.forecast import Forecast
-from metaeval_hydra.advice.region import Region
-from metaeval_hydra.core.inputs import Input
-from metaeval_hydra.problems import metrics
-from metaeval_hydra.surrogates import Kriging
-from metaeval_hydra.surrogates.validation import Folds
+from metaeval_hydra.advice.rounding import typed
+from metaeval_hydra.advice.wording import rows_named
+from metaeval_hydra.core.history import History
+from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.optimisers.screen import Screen
 
-DIGITS = 6  # of an input's range
+# Distances are in widths of the bounds.
+REPEAT = 0.001  # nearer than this to a finished run, a point is the same run
+APART = 0.1
+TRIES = 600
+ROWS_PER_INPUT = 5  # with fewer, "trust none" only says that it is too early to tell
 
 
-def suggestion_table(batch: Batch, purposes: list[str], forecast: Forecast | None) -> pd.DataFrame:
-    """With no model to trust, the prediction is the table's mean and the uncertainty its spread."""
-    region, data, U = batch.region, batch.region.data, batch.points
-    if not len(U):
-        return pd.DataFrame(columns=[*data.space.names, "prediction", "uncertainty", "purpose"])
-    values = region.values(U)
-    table = pd.DataFrame({each.name: _tidy(each, values[each.name]) for each in data.allowed.inputs})
-    mean, std = forecast(U) if forecast else (data.y.mean(), data.y.std())
-    added = {"prediction": data.request.sign * mean, "uncertainty": std}
-    for limit, model in zip(data.request.limits, region.limits, strict=True):
-        added[f"predicted {limit.output}"] = limit.value(model.predict(U))
-    doubts = np.where(batch.risky, " (risky)", "")
-    added["purpose"] = [f"{purpose}{doubt}" for purpose, doubt in zip(purposes, doubts, strict=True)]
-    for name, column in added.items():
+def choose_points(
+    history: History, comparisons: Sequence[Comparison], count: int, seed: int
+) -> tuple[np.ndarray, list[str]]:
+    """The points, and the purpose of each."""
+    space, trusted = history.task.space, [each for each in comparisons if each.trusted]
+    if comparisons and not trusted and history.done.sum() >= ROWS_PER_INPUT * (space.dims + 1):
+        U = _farthest(history, comparisons[0].screen, count, seed)
+        return U, ["fill the space"] * len(U)
+    if not comparisons:
+        U = engine.suggest(history, seed, count).U
+        return U, ["first design"] * len(U)
+    screen, best = comparisons[0].screen, trusted[0].trusted[0] if trusted and len(comparisons) == 1 else None
+    is_new = best is not None and _room(history, len(history), best.optimum[None])[0] >= 1
+    grown = history + History.asked(history.task, best.optimum if best and is_new else ())
+    while len(grown) < len(history) + count and len(asked := engine.suggest(grown, seed)):
+        grown += History.asked(
+            history.task, _adjusted(grown, len(history), asked.U[0], screen if trusted else None, seed)
+        )
+    U = grown.U[len(history) :]
+    if not best or not len(U):
+        return U, ["improve the front" if trusted else "explore"] * len(U)
+    order = np.arange(len(U)) if is_new else np.argsort(screen(U, best.surrogate.predict(U)), kind="stable")
+    return U[order], ["best bet", *["explore"] * (len(U) - 1)]
+
+
+def _room(history: History, start: int, U: np.ndarray) -> np.ndarray:
+    """1 or more for a point far enough from all others. The rows from `start` on are this batch."""
+    wanted = np.where(history.pending, APART / 2, REPEAT)
+    wanted[start:] = APART
+    return (cdist(U, history.U) / 2 / wanted).min(1)
+
+
+def _adjusted(
+    history: History, start: int, point: np.ndarray, screen: Screen | None, seed: int
+) -> np.ndarray:
+    """The nearest safe point with room. Small steps and long shots pay in a loop, but not in one batch."""
+
+    def safe(U: np.ndarray) -> np.ndarray:
+        return are_safe(screen, U) if screen else np.ones(len(U), bool)
+
+    if _room(history, start, point[None])[0] >= 1 and safe(point[None])[0]:
+        return point
+    rng = stream(seed, "adjusted", len(history))
+    steps = rng.standard_normal((TRIES, len(point))) * np.geomspace(4 * REPEAT, 6 * APART, TRIES)[:, None]
+    # Half of them lie on the way to the best rows, where safe points are likeliest.
+    ways = (history.U[rng.choice(history.ranked()[:5], TRIES)] - point) * rng.uniform(-1, 1, (TRIES, 1)).clip(
+        0
+    )
+    U = np.vstack([point, history.task.space.snap(point + ways + steps / np.sqrt(len(point)))])
+    room = np.minimum(_room(history, start, U), 1)
+    return U[np.lexsort((np.linalg.norm(U - point, axis=1), -room, ~(safe(U) & (room > 0.1))))[0]]
+
+
+def _farthest(history: History, screen: Screen, count: int, seed: int) -> np.ndarray:
+    """One by one, the safe point that is farthest from all others. A search would only chase noise."""
+    pool = history.task.space.draw(2000, stream(seed, "fill"))
+    is_safe, gaps, chosen = are_safe(screen, pool), cdist(pool, history.U).min(1), []
+    while len(chosen) < count and (is_new := gaps > 2 * REPEAT).any():
+        chosen.append(np.lexsort((gaps, is_safe & is_new))[-1])
+        gaps = np.minimum(gaps, np.linalg.norm(pool - pool[chosen[-1]], axis=1))
+    return pool[chosen]
+
+
+def are_safe(screen: Screen, U: np.ndarray) -> np.ndarray:
+    """Whether a run is expected neither to fail nor to break a limit."""
+    return screen(U, np.full(len(U), -np.inf)) == -np.inf
+
+
+def suggestion_table(
+    history: History, U: np.ndarray, purposes: list[str], forecast: Forecast | None
+) -> pd.DataFrame:
+    """Under the user's names and in their units. A first design has blank columns for its results."""
+    task, table = history.task, typed(history.task.space, U, history.U)
+    mean, std = forecast(U) if forecast and len(U) else np.full((2, len(U), len(task.outputs)), np.nan)
+    added = {} if forecast else dict.fromkeys(task.outputs, mean[:, 0])
+    for k, name in enumerate(task.outputs):
+        if k == 0 and len(task.targets) == 1:
+            added |= {"prediction": mean[:, k], "uncertainty": std[:, k]}
+        elif k < len(task.targets):
+            added |= {f"predicted {name}": mean[:, k], f"uncertainty {name}": std[:, k]}
+        if forecast and any(limit.output == name for limit in task.limits):
+            added[f"predicted {name}"] = mean[:, k]
+    for name, column in (added | {"purpose": np.array(purposes, dtype=object)}).items():
         table[f"{name} (advice)" if name in table else name] = column
     return table
 
 
-def _tidy(allowed: Input, values: np.ndarray) -> list[object]:
-    if allowed.levels or allowed.integer or allowed.is_constant:
-        return values.tolist()
-    decimals = DIGITS - int(np.floor(np.log10(allowed.high - allowed.low)))
-    return [min(max(round(value, decimals), allowed.low), allowed.high) for value in values.tolist()]
-
-
-def suggestion_notes(batch: Batch, forecast: Forecast | None, count: int) -> list[str]:
-    data, notes = batch.region.data, []
-    if data.feasible.any():
-        best = np.flatnonzero(data.feasible)[data.y[data.feasible].argmin()]
-        within = " within the limits" if data.request.limits else ""
-        value = data.request.sign * data.y[best]
-        notes.append(f"The best result so far{within} is {value:.10g}, in row {data.rows[best]}.")
-        if forecast and len(batch.points):
-            is_beside = batch.distance(batch.points[:1], data.U[[best]])[0] < 3 * REPEAT
-            if is_beside or forecast.model.predict(batch.points[:1])[0] >= data.y[best]:
-                notes.append("The best bet is expected to gain little or nothing on that row.")
-    else:
-        notes.append("No row meets the limits yet.")
-    if any(batch.risky):
-        notes.append("A point marked risky may fail or break a limit. No safer one was found.")
-    if len(batch.points) < count:
-        notes.append(f"{len(batch.points)} of {count} suggestions: no other point within the bounds is new.")
-    return notes
-
-
-def limit_notes(region: Region, folds: Folds) -> list[str]:
-    data, notes = region.data, []
-    for limit, margin in zip(data.request.limits, data.margins.T, strict=True):
-        r2 = metrics.r2(margin, unseen(Kriging(), data.U, margin, folds)[0])
-        accuracy = "" if np.isnan(r2) else f" (R² {r2:.2f} on unseen rows)"
+def best_notes(data: Dataset) -> list[str]:
+    history, task = data.history, data.history.task
+    within = " within the limits" if task.limits else ""
+    if not (history.violation == 0).any():
+        is_any = np.isfinite(history.violation).any()
+        return ["No row meets the limits yet." if is_any else "No result lies within the bounds yet."]
+    if len(task.targets) > 1:
+        return [f"The front so far{within}: {rows_named(data.rows[history.front()])}."]
+    row, found = history.best(), engine.conclude(history)
+    notes = [f"The best result so far{within} is {history.outputs[row, 0]:.10g}, in row {data.rows[row]}."]
+    if found and found.std[0] > 0 and found.row != row:
         notes.append(
-            f"{limit} is met by {(margin <= 0).sum()} of {len(margin)} rows. Kriging predicts it{accuracy}, "
-            "and suggestions keep two standard deviations inside it where they can."
+            f"The results look noisy. Allowing for that, row {data.rows[found.row]} is the best, "
+            f"at {found.mean[0]:.6g} ± {found.std[0]:.2g}."
         )
-        if r2 < 0.5:
-            notes.append(
-                f"{limit.output} is predicted poorly, so suggestions may break its limit. "
-                "If you set it yourself, give it bounds and not a limit."
-            )
     return notes

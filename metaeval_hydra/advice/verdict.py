@@ -11,7 +11,7 @@ ROUGH = 0.3  # a regret above which the best bet is more a direction than an ans
 
 def verdict(ranking: Ranking, data: Dataset) -> str:
     if ranking.winner is None:
-        return f"Trust none of them: {_why_none(data)}, so the suggestions fill the space."
+        return f"Trust none of them: {_why_none(data)}."
     best = ranking.table.iloc[0]
     evidence = (
         f"its choice among unseen rows makes {1 - best.regret:.0%} of the possible gain "
@@ -25,8 +25,8 @@ def verdict(ranking: Ranking, data: Dataset) -> str:
 
 
 def _why_none(data: Dataset) -> str:
-    if np.ptp(data.y) == 0:
-        return f"{data.request.target} is {data.request.sign * data.y[0]:g} in every row"
+    if np.ptp(data.done.y) == 0:
+        return f"{data.target.output} is {data.done.outputs[0, 0]:g} in every row"
     if independent_rows(data) < LEAST_INDEPENDENT:
         return f"{data.n_groups} independent results are too few to test a model"
     return "no model orders unseen rows clearly better than chance"

@@ -14,6 +14,7 @@ Commands (`metaeval` is short for `python -m metaeval_hydra`)
   metaeval optimise --help      find a simulator's best design within a budget of calls
   metaeval report --help        tables and figures from stored runs
   metaeval recommend --help     rank the models on a table of results, and suggest what to simulate next
+  metaeval predict --help       predictions and their standard deviations at new points
   metaeval export --help        a simulator's stored calls as a table
   metaeval ui                   the MLflow UI
 

@@ -9,7 +9,7 @@ import sys
 
 from metaeval_hydra.core.errors import InputError, Terminated, unknown
 
-COMMANDS = ("optimise", "report", "recommend", "export", "ui")
+COMMANDS = ("optimise", "report", "recommend", "predict", "export", "ui")
 
 _MLFLOW_DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",

@@ -1,10 +1,12 @@
-"""Tables, figures and one offline page from the runs in MLflow. It runs nothing.
+"""Tables, figures and one offline page from the runs in MLflow, or from a problem's calls. It runs nothing.
 
 Examples
   metaeval report experiment=paper1 out=reports/paper1
   metaeval report name=mystudy model=gp,rf out=reports/mine
+  metaeval report problem=wing.yaml out=report
 
 Options
+  problem      a problem file: the page is that of its campaign, also while calls are running. It takes only out.
   experiment   a preset: its cells are counted, and its paper's figures and claims are added
   name         the MLflow experiment; the preset's, or metaeval
   out          the folder to write to; reports/NAME by default
@@ -28,6 +30,7 @@ from metaeval_hydra.experiments.sweep.controls import Controls
 from metaeval_hydra.experiments.sweep.grid import Grid
 lazy from metaeval_hydra.experiments.sweep.plan import make_plan
 lazy from metaeval_hydra.report import build, runs
+lazy from metaeval_hydra.report.advice.campaign import write_campaign_report
 lazy from metaeval_hydra.tracking.store import Store
 
 _OWN = ("out", "by", "pictures", "only")
@@ -37,6 +40,8 @@ _SWEEPS_OWN = ("experiment", *(field.name for field in fields(Controls)))
 def main(arguments: list[str]) -> int:
     if wants_help(arguments, __doc__):
         return 0
+    if any(word.startswith("problem=") for word in arguments):
+        return _of_problem(**key_values(arguments, ("problem", "out")))
     request = parse(arguments)
     given, composer = key_values(request.overrides), Composer(request.config_dir)
     one_of("value of pictures:", given.get("pictures", "false").lower(), ("true", "false"))
@@ -71,6 +76,12 @@ def main(arguments: list[str]) -> int:
                 f"Cannot write the report to {out}: {error.strerror}. Give another out=."
             ) from None
     print(f"Wrote {out / 'report.html' if options.only is None else f'the {options.only} in {out}'}")
+    return 0
+
+
+def _of_problem(problem: str, out: str = "") -> int:
+    folder = Path(out or Path("reports") / Path(problem).stem).expanduser()
+    print(write_campaign_report(problem, folder), f"Wrote {folder / 'report.html'}", sep="\n")
     return 0
 
 

@@ -13,11 +13,11 @@ from metaeval_hydra.core.errors import InputError, unknown
 from metaeval_hydra.tables.cells import parsed
 
 # "12 kg", "<0.01" and "$5" were meant as values, whereas "FAIL", "error 137" and "#DIV/0!" are marks.
-NEARLY_A_NUMBER = re.compile(r"[\W_]*[^\W\d]{0,2}[\W_]*\d")
+NEARLY_A_NUMBER = re.compile(r"[\W_]*(about|approx|[^\W\d]{0,2})[\W_]*\d")
 
 
 def find_column(frame: pd.DataFrame, name: str) -> str:
-    """An exact match, or else the only one that differs in letter case, spaces or a comment's mark."""
+    """An exact match, or else the only one that differs in letter case, spaces, underscores or a comment's mark."""
     if name in frame.columns:
         return name
     matches = [column for column in frame.columns if _key(column) == _key(name)]
@@ -46,7 +46,9 @@ def blanks(frame: pd.DataFrame, column: str) -> np.ndarray:
 
 
 def _key(name: object) -> str:
-    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().lstrip("#%").split())
+    return " ".join(
+        unicodedata.normalize("NFKC", str(name)).casefold().lstrip("#%").replace("_", " ").split()
+    )
 
 
 def _number(column: str, row: Any, cell: Any) -> float:

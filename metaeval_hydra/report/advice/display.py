@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from metaeval_hydra.core.inputs import level_text
+
 LEGEND = (
     "All measures are on unseen rows, with 90% intervals. Regret is 0 if the predicted best is the best, "
     "and 1 for a blind choice. Top agreement is the rank correlation among the best quarter of the rows. "
@@ -17,7 +19,8 @@ def ranking_text(ranking: pd.DataFrame) -> pd.DataFrame:
         return ["–" if np.isnan(x) else f"{x:.2f} ({low:.2f} to {high:.2f})" for x, low, high in rows]
 
     return pd.DataFrame(
-        {
+        {name: ranking[name] for name in ["target"] if name in ranking}
+        | {
             "model": ranking["model"],
             "beats chance": np.where(ranking["beats_chance"], "yes", "no"),
             "score": ["–" if np.isnan(score) else f"{score:.3g}" for score in ranking["score"]],
@@ -29,20 +32,19 @@ def ranking_text(ranking: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def suggestions_text(suggestions: pd.DataFrame) -> pd.DataFrame:
+def suggestions_text(suggestions: pd.DataFrame, inputs: list[str]) -> pd.DataFrame:
     """A column for each point, so that any number of inputs fits the page."""
     points = [f"point {k}" for k in range(1, len(suggestions) + 1)]
-    text = pd.DataFrame([_column_text(suggestions[name]).tolist() for name in suggestions], columns=points)
-    text.insert(0, "", suggestions.columns)
+    shown = suggestions.dropna(axis=1, how="all")
+    text = pd.DataFrame([column_text(shown[name], name in inputs) for name in shown], columns=points)
+    text.insert(0, "", shown.columns)
     return text
 
 
-def _column_text(column: pd.Series) -> pd.Series:
-    """Someone may type these into a simulator, so they keep more digits than other tables do."""
-    if column.dtype.kind != "f":
-        return column.astype(str)
+def column_text(column: pd.Series, is_input: bool) -> list[str]:
+    """An input is never rounded here: someone may type it into a simulator, and must not break a rule."""
+    if is_input or column.dtype.kind != "f":
+        return [level_text(value) for value in column.tolist()]
     spread, size = np.ptp(column), column.abs().max()
-    digits = min(max(6, int(np.log10(size / spread)) + 3), 12) if spread else 7
-    if not 1e-4 <= size < 1e12:
-        return column.map(lambda value: f"{value:.{digits}g}")
-    return column.map(lambda value: np.format_float_positional(value, digits, fractional=False, trim="-"))
+    digits = min(max(5, int(np.log10(size / spread)) + 3), 12) if spread > 0 else 6
+    return [f"{value:.{digits}g}" for value in column]

@@ -1,79 +1,87 @@
-"""The advice as one offline page."""
+"""The advice as one offline page, and its tables."""
 
-import warnings
+from pathlib import Path
 
-from metaeval_hydra.advice import diagnostics
-from metaeval_hydra.advice.result import Advice, Workings
+import pandas as pd
+
+from metaeval_hydra.advice.pipeline import Advice
 from metaeval_hydra.core.seeds import stream
-from metaeval_hydra.report import style
 from metaeval_hydra.report.advice import figures
+from metaeval_hydra.report.advice.diagnostics import learning_curve
 from metaeval_hydra.report.advice.display import LEGEND, ranking_text, suggestions_text
+from metaeval_hydra.report.advice.files import set_aside_edits, write_page
+from metaeval_hydra.report.advice.sections import aim, front_section, sensitivity_section, slices_section
 from metaeval_hydra.report.page import Section, page
+from metaeval_hydra.report.style import applied, colour
+from metaeval_hydra.tables import csv_bytes
 
-MOST_SLICES = 12
 
-
-def report(advice: Advice) -> str:
-    request = advice.workings.region.data.request
-    with warnings.catch_warnings(), style.applied():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's own text shows such names in full
-        drawn = _accuracy(advice.workings) + _behaviour(advice.workings)
+@applied()
+def write_advice(advice: Advice, out: Path) -> None:
+    history = advice.data.history
+    tables = {
+        "ranking.csv": advice.ranking,
+        "suggestions.csv": advice.suggestions,
+        "sensitivity.csv": advice.sensitivity,
+    }
+    drawn = [*_accuracy(advice), *_behaviour(advice)] if advice.comparisons else []
+    advice.notes += set_aside_edits(out, ["suggestions.csv", "sensitivity.csv"])
+    text = (
+        "Each uncertainty is one standard deviation of its prediction."
+        if advice.comparisons
+        else "Copy suggestions.csv, type each result into it (or FAIL), and give that copy as data= next time."
+    )
     sections = [
         Section(
             "What to simulate next",
-            [f"The prediction is of {request.target}, and its uncertainty is one standard deviation."],
-            tables=[suggestions_text(advice.suggestions)],
-        ),
-        Section("Ranking", [LEGEND], tables=[ranking_text(advice.ranking)]),
-        Section("How the table was read", advice.notes),
-        *drawn,
+            [text],
+            tables=[suggestions_text(advice.suggestions, history.task.space.names)],
+        )
     ]
-    return page(
-        f"{'Maximise' if request.maximise else 'Minimise'} {request.target}", sections, advice.verdict
+    if advice.comparisons:
+        sections.append(Section("Ranking", [LEGEND], tables=[ranking_text(advice.ranking)]))
+    sections += [Section("How the table was read", advice.notes), *drawn]
+    html = page(aim(history.task), sections, advice.verdict)
+    write_page(out, html, {name: csv_bytes(table) for name, table in tables.items()})
+
+
+def _accuracy(advice: Advice) -> list[Section]:
+    scatter = Section(
+        "Predicted against actual", ["Each row is predicted by a fit that saw neither it nor its neighbours."]
     )
-
-
-def _accuracy(workings: Workings) -> list[Section]:
-    data = workings.region.data
-    models = [each for each in workings.assessments if each.name != "mean"]
-    errors = diagnostics.learning_curve(models[0], data, workings.folds, stream(workings.seed, "learning"))
-    return [
-        Section(
-            "Predicted against actual",
-            ["Each row is predicted by a fit that saw neither it nor its neighbours."],
-            [figures.predicted_against_actual(models, data)],
-        ),
-        Section(
-            "Learning curve",
-            [f"The error of {models[0].name} on unseen rows. While it still falls, more runs will help."],
-            [figures.learning_line(errors, models[0].name, data.request.target)],
-        ),
-    ]
-
-
-def _behaviour(workings: Workings) -> list[Section]:
-    if workings.forecast is None:
-        reason = "No model is trusted, so neither the inputs that matter nor an optimum can be shown."
-        return [Section("Inputs that matter", [reason])]
-    data, best = workings.region.data, workings.assessments[0]
-    shares = diagnostics.importance(best, data, stream(workings.seed, "importance"))
-    sections = [
-        Section(
-            "Inputs that matter",
-            [f"According to {best.name}. Inputs that act together each count, so the shares may exceed 1."],
-            [figures.importance_bars(shares, best.name)],
+    curve = Section("Learning curve")
+    for each in advice.comparisons:
+        data, target = each.data, each.data.target
+        models = [model for model in each.assessments if model.name != "mean"]
+        for model in models:
+            actual, predicted = data.done.outputs[:, 0], target.sign * model.predicted[0]
+            scatter.images.append(
+                figures.predicted_against_actual(
+                    actual, predicted, target.output, model.name, colour(model.name)
+                )
+            )
+        errors = learning_curve(models[0], data, each.folds, stream(advice.seed, "learning"))
+        curve.images.append(
+            figures.learning_line(errors, f"{target.output} by {models[0].name}", colour(models[0].name))
         )
-    ]
-    if len(workings.points):
-        free = {each.name: each for each in data.allowed.inputs if each.columns}
-        slices = [
-            diagnostics.slice_through(workings.points[0], free[name], workings.region, workings.forecast)
-            for name in [name for name in shares.index if name in free][:MOST_SLICES]
-        ]
-        caption = (
-            "One input moves at a time, and the dotted line marks the best bet. The band spans two standard "
-            "deviations each way. Crosses, if any, mark where a run may fail or break a limit."
-        )
-        image = figures.slice_panels(slices, best.name, data.request.target)
-        sections.append(Section("Slices through the optimum", [caption], [image]))
+    curve.paragraphs.append(
+        "The best model's error on unseen rows. While it still falls, more runs will help."
+    )
+    return [scatter, curve]
+
+
+def _behaviour(advice: Advice) -> list[Section]:
+    history, forecast, sections = (
+        advice.data.history,
+        advice.forecast,
+        [sensitivity_section(advice.sensitivities)],
+    )
+    if not forecast or not len(advice.points):
+        return sections
+    if is_front := len(history.task.targets) > 1:
+        rows = pd.Series(advice.data.rows, name="row")
+        sections.insert(0, front_section(history, rows, forecast(advice.points)[0], "suggested"))
+    if any(each.trusted for each in advice.comparisons):
+        what = "point 1" if is_front else "the best bet"
+        sections.append(slices_section(advice.points[0], what, forecast, advice.sensitivities))
     return sections
