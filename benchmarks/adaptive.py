@@ -1,23 +1,23 @@
 """What `adaptive` and its peers pay to reach a target. docs/adaptive.md gives the method.
 
 python benchmarks/adaptive.py            # every table; a second run resumes the first
-python benchmarks/adaptive.py time       # only adaptive's own time for each call
+python benchmarks/adaptive.py headline   # only the shifted problems with an informative low fidelity
+python benchmarks/adaptive.py time       # only the engine's own time for a suggestion
 """
 
 import argparse
 import hashlib
 import json
-import time
 from functools import cache
 from pathlib import Path
 
+import engine_time
 import harness
 import numpy as np
 from adaptive_peers import BUDGET, measure
 from threadpoolctl import threadpool_limits
 
-from metaeval_hydra import evaluate, make_benchmark
-from metaeval_hydra.optimisers import adaptive
+from metaeval_hydra import engine, make_benchmark, surrogates
 
 CACHE = Path(__file__).parents[1] / "reports" / "adaptive.jsonl"
 SEEDS = range(100, 110)  # also the instances
@@ -35,7 +35,7 @@ WARM = [f"{peer} from f_l" for peer in COLD]
 QUALITIES = {"useless": 0.0, "misleading": -1.0}
 
 # A change to the optimiser must not be answered from the cache.
-SOURCES = sorted(Path(adaptive.__file__).parent.glob("*.py"))
+SOURCES = sorted(file for each in (engine, surrogates) for file in Path(each.__file__).parent.glob("*.py"))
 VERSION = hashlib.sha256(b"".join(file.read_bytes() for file in SOURCES)).hexdigest()[:12]
 
 
@@ -128,13 +128,8 @@ def bayesian():
     show("Against smt-optim, low_cost 0.01", header, rows)
 
 
-def own_time():
-    rows = []
-    for dims, calls in (16, 500), (32, 300), (100, 200):
-        problem, started = build(("rosenbrock", dims), SEEDS[0], 1.0), time.process_time()
-        evaluate(problem, optimiser="adaptive", model="mean", budget=calls)
-        rows.append([dims, calls, (time.process_time() - started) / calls])
-    show("Own time, on Rosenbrock", ["dimensions", "calls", "CPU seconds a call"], rows)
+def headline():
+    informative("Shifted and rotated, with an informative low fidelity", MOVED, COLD + WARM, LOW_COSTS[0])
 
 
 def tables():
@@ -148,6 +143,11 @@ def tables():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("mode", nargs="?", choices=["tables", "time"], default="tables")
+    modes = {"tables": tables, "headline": headline, "time": engine_time.main}
+    parser.add_argument("mode", nargs="?", choices=modes, default="tables")
+    parser.add_argument("--seeds", type=int, default=len(SEEDS), help="how many to use")
+    parser.add_argument("--most-dims", type=int, default=16, help="leave out larger shifted problems")
+    options = parser.parse_args()
+    SEEDS, MOVED = SEEDS[: options.seeds], [each for each in MOVED if each[1] <= options.most_dims]
     with threadpool_limits(1):
-        own_time() if parser.parse_args().mode == "time" else tables()
+        modes[options.mode]()

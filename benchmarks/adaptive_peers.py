@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import cma
 import numpy as np
-from metaeval_hydra.optimisers.pycma import quiet_options
 from scipy.optimize import minimize
 
 from metaeval_hydra import Problem, evaluate
@@ -13,6 +12,7 @@ from metaeval_hydra.core.history import History
 from metaeval_hydra.core.space import Space
 from metaeval_hydra.core.task import Target, Task
 from metaeval_hydra.engine import suggest
+from metaeval_hydra.optimisers.strategy import quiet_options
 from metaeval_hydra.problems.transforms import median_regret
 
 TARGET = 1e-5  # of the box's median regret

@@ -1,4 +1,4 @@
-"""The engine's CPU time and memory for one suggestion, with nothing cached: python benchmarks/engine_time.py"""
+"""The engine's CPU time and memory for one suggestion, with nothing cached. `adaptive.py time` runs it."""
 
 import time
 import tracemalloc
@@ -9,7 +9,6 @@ import numpy as np
 from metaeval_hydra.core.history import History
 from metaeval_hydra.core.space import Space
 from metaeval_hydra.core.task import Limit, Target, Task
-from metaeval_hydra.core.threads import one_thread
 from metaeval_hydra.engine import suggest
 
 SIZES = (60, 6, 0), (60, 6, 4), (1000, 10, 0), (10_000, 10, 0), (1000, 200, 0)  # calls, inputs and limits
@@ -36,7 +35,6 @@ def measure(calls, dims, limits):
     return sizes | {"mean CPU s": np.mean(seconds), "most CPU s": max(seconds), "peak MB": peak / 1e6}
 
 
-if __name__ == "__main__":
-    with one_thread():
-        suggest(history_of(20, 2, 0, 0), 0)  # for the imports
-        harness.show([measure(*size) for size in SIZES])
+def main():
+    suggest(history_of(20, 2, 0, 0), 0)  # for the imports
+    harness.show([measure(*size) for size in SIZES])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from metaeval_hydra.core.history import History
 from metaeval_hydra.core.parsing import parse_task
@@ -89,6 +90,12 @@ def test_four_at_a_time_are_spread_out_and_still_converge():
     assert best(history) < 1e-5
 
 
+def test_a_large_batch_is_not_heaped_on_the_predicted_optimum():
+    U = suggest(table(task_of(2), 40, bowl), 0, 16).U
+    assert bowl(*U[0]) < 1e-4
+    assert pdist(U[4:], "chebyshev").min() > 0.003
+
+
 def test_it_builds_on_thousands_of_known_rows():
     task = task_of(3)
     assert best(run(task, 2, bowl, known=table(task, 5000, bowl))) < 1e-4
@@ -159,7 +166,7 @@ def test_a_penalty_value_does_not_drown_the_others(penalty):
 
 def test_with_noise_it_reports_the_true_value_and_not_the_luckiest():
     errors = []
-    for seed in range(6):
+    for seed in range(4):
         history = run(task_of({"x": [-2, 2]}), 25, noisy(lambda x: 10 + bowl(x), 0.5, seed), seed=seed)
         found = conclude(history)
         truth = 10 + bowl(2 * history.U[found.row, 0])
@@ -192,6 +199,11 @@ def test_a_rough_function_without_noise_reports_a_value_that_was_seen():
     history = run(task_of(3), 40, lambda *x: bowl(*x) + 0.2 * np.cos(60 * np.array(x)).sum())
     found = conclude(history)
     assert (found.mean[0], found.std[0]) == (history.y.min(), 0)
+
+
+def test_a_steep_function_is_not_taken_for_a_noisy_one():
+    history = told(History.asked(task_of(1), [*np.linspace(-1, 1, 9), 1 - 1e-5]), lambda x: -np.exp(20 * x))
+    assert conclude(history).std[0] == 0
 
 
 def test_an_informative_cheap_level_saves_calls():

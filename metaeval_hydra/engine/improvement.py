@@ -31,7 +31,8 @@ class Hypervolume:
         self.unit[self.unit == 0] = 1.0
         # A gain too small to matter must not count, or a sliver along the reference point would look large.
         front = (front - self.least - NEGLIGIBLE / len(front) * extent) / self.unit
-        front, reference = front[np.argsort(front[:, 0])][:: 1 + len(front) // MOST_BOXES], np.ones(len(far))
+        reference, stride = np.ones(len(far)), 1 + len(front) * (len(far) - 1) ** 2 // MOST_BOXES
+        front = front[np.argsort(front[:, 0])][::stride]  # a large front is thinned, to save time
         low, high = boxes(front, reference)
         while len(low) > MOST_BOXES:
             low, high = boxes(front := front[np.arange(len(front)) % 4 > 0], reference)

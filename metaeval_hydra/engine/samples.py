@@ -72,7 +72,9 @@ class Samples:
         if not (is_close := gaps < 10 * TWIN).any():
             return ["unknown"] * len(self.signs)
         changes = np.abs(np.diff(self.Y[rows], axis=0))[is_close]
-        is_jump = changes > np.maximum(gaps[is_close, None], TWIN) * 100 * self.spread
+        # An output is steep where it is far from its usual values.
+        size = np.maximum(self.spread, np.abs(self.Y[rows[1:][is_close]] - np.median(self.Y[rows], axis=0)))
+        is_jump = changes > np.maximum(gaps[is_close, None], TWIN) * 100 * size
         return ["some" if share > 0.5 else "none" for share in is_jump.mean(0)]
 
     @property

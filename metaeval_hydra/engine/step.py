@@ -17,6 +17,7 @@ from metaeval_hydra.engine.search import Search
 
 EARLY, MOST_EARLY = 2.5, 25  # calls for each column, and in all, before the first local step
 LATE = 7  # calls for each column. Each time that so many more are made, global steps grow rarer.
+CROWD, ROOM = 4, 0.003  # with so many calls running, a new one keeps this far from them
 
 
 class Step:
@@ -27,6 +28,7 @@ class Step:
         self.samples = Samples(history)
         self.fidelities = Fidelities(self.samples)
         self.is_affordable = history.task.costs + 1 <= allowance + 1e-9
+        self.running = history.U[history.pending & self.samples.is_full]
         self.is_guiding = np.isin(history.fidelity, self.fidelities.trusted)
 
     def call(self) -> tuple[np.ndarray | None, int]:
@@ -91,7 +93,7 @@ class Step:
             or len(samples.full) < min(EARLY * self.space.dims, MOST_EARLY)
         ):
             return False
-        period = 2 + int(len(samples.full) / (LATE * self.space.dims)) * 2
+        period = 2 + 2 * (len(samples.full) // (LATE * self.space.dims)) * (len(self.running) < CROWD)
         return (self._basins.idle + int(self.history.pending.sum()) + 1) % min(period, 8) > 0
 
     def _local(self) -> np.ndarray | None:
@@ -113,10 +115,7 @@ class Step:
         if "unknown" not in samples.noise or max(model.noise for model in self._everywhere.outputs) < SUSPECT:
             return None
         idle = samples.full > estimates.rows[estimates.front].max(initial=estimates.rows[estimates.best()])
-        if (
-            idle.sum() < 3
-            or not is_fresh(history.U[history.pending], samples.U[samples.full], 10 * TWIN).all()
-        ):
+        if idle.sum() < 3 or not is_fresh(self.running, samples.U[samples.full], 10 * TWIN).all():
             return None
         centre = samples.U[estimates.rows[estimates.best()]]
         twin = self.space.snap((centre - TWIN * np.where(centre > 0, 1, -1) * self.space.continuous)[None])
@@ -146,7 +145,9 @@ class Step:
         taken = U[(samples.is_full | (history.fidelity == level)) & ~may_repeat]
         hints = U[self.is_guiding & samples.done & history.allowed & (not level and not region)][-100:]
         point = Search(acquisition, taken, self.rng, region).best(hints)
-        if not level or point is None:
+        if point is None or (len(self.running) >= CROWD and not is_fresh(point[None], self.running, ROOM)[0]):
+            return None
+        if not level:
             return point
         is_useful = max(model.guided_share(point) for model in models.outputs) >= history.task.costs[level]
         return point if is_useful else None
