@@ -36,18 +36,11 @@ class History:
     def asked(cls, task: Task, U: ArrayLike = (), fidelity: ArrayLike = 0) -> Self:
         """Pending calls at snapped points. Without points, an empty history."""
         points = np.asarray(U, dtype=float).reshape(-1, task.space.dims)
-        count, everywhere = len(points), np.ones(len(points), dtype=bool)
-        outputs = np.full((count, len(task.outputs)), np.nan)
-        return cls(
-            task,
-            points,
-            outputs,
-            np.full(count, fidelity, int),
-            everywhere,
-            everywhere,
-            ~everywhere,
-            np.full(count, None),
-        )
+        count = len(points)
+        # A search asks thousands of times, and np.full takes longer than a benchmark's call.
+        outputs, levels = np.empty((count, len(task.outputs))), np.empty(count, int)
+        outputs[:], levels[:], no = np.nan, fidelity, np.zeros(count, bool)
+        return cls(task, points, outputs, levels, ~no, ~no, no, np.empty(count, object))
 
     def told(self, outputs: ArrayLike, errors: Mapping[int, str] | None = None) -> Self:
         """The same calls, ended. One fails if an output is not usable, though a cheap one need give no limit's."""
@@ -66,7 +59,7 @@ class History:
             self.U,
             table,
             self.fidelity,
-            np.zeros_like(self.pending),
+            np.zeros(len(table), bool),
             self.allowed,
             self.free,
             reasons,

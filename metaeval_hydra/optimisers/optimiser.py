@@ -92,10 +92,10 @@ class Stepwise:
             asked = self._steps.send(self._told[-1]) if len(self._told) > 1 else next(self._steps)
         except StopIteration:
             return []
-        spent = np.cumsum(asked.fidelity == 0)
-        if spent[-1] > self._remaining:
-            asked = asked[spent <= self._remaining]
-        self._remaining, self._is_waiting = self._remaining - spent[-1], True
+        spent = asked.fidelity.tolist().count(0)
+        if spent > self._remaining:
+            asked = asked[np.cumsum(asked.fidelity == 0) <= self._remaining]
+        self._remaining, self._is_waiting = self._remaining - spent, True
         return [asked]
 
     def tell(self, told: History) -> None:
@@ -110,9 +110,10 @@ class Stepwise:
 
 def low_at_full(history: History) -> np.ndarray:
     """The low fidelity's value at each full call's point, or NaN."""
-    low = history[history.fidelity == 1]
+    full, U = history.full, history.U
+    low = history[(history.fidelity == 1) & np.isin(U[:, 0], full.U[:, 0])]  # most lie elsewhere
     values = dict(zip(map(bytes, low.U), low.y.tolist(), strict=True))
-    return np.array([values.get(bytes(u), np.nan) for u in history.full.U])
+    return np.array([values.get(bytes(u), np.nan) for u in full.U])
 
 
 def training_data(

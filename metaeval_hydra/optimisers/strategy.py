@@ -1,5 +1,6 @@
 """pycma's CMA-ES, asked and told a whole population at a time, on [-1, 1]^d."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -37,34 +38,35 @@ class Strategy(CMAEvolutionStrategy):
 
     def select(self, X: np.ndarray, fitness: np.ndarray) -> None:
         """Equations 42 to 47 of Hansen's tutorial (2016)."""
-        parents = X[np.argsort(fitness, kind="stable")[: len(self._weights)]]
+        parents = X[fitness.argsort(kind="stable")[: len(self._weights)]]
         self.countiter += 1
         self.mean_old, self.mean = self.mean, self._weights @ parents
         steps = (parents - self.mean_old) / self.sigma
         cc, c1, cmu = self.sp.cc, self._rates["c1"], self._rates["cmu"]
         h = float(self.adapt_sigma.hsig(self))
-        gain = h * np.sqrt(cc * (2 - cc) * self.sp.weights.mueff)
+        gain = h * math.sqrt(cc * (2 - cc) * self.sp.weights.mueff)
         self.pc = (1 - cc) * self.pc + gain * self._weights @ steps
         stalled_c1 = c1 * (1 - (1 - h) * cc * (2 - cc))
-        vectors = np.vstack([np.sqrt(c1 / stalled_c1) * self.pc, steps])
-        self.sm.update(vectors, np.append(stalled_c1, cmu * self._weights))
+        vectors = np.concatenate([math.sqrt(c1 / stalled_c1) * self.pc[None], steps])
+        self.sm.update(vectors, np.concatenate([[stalled_c1], cmu * self._weights]))
         self.sigma *= self.adapt_sigma.update2(self)
         self.sigma /= max(1.0, self.reach / 2)  # wider than the box, a search learns nothing
 
     @property
     def reach(self) -> float:
         """The standard deviation along the longest axis."""
-        return float(self.sigma * self.sm.D.max())
+        return float(self.sigma * max(self.sm.D.tolist()))
 
     def has_collapsed(self, tolerance: float) -> bool:
-        return self.reach < tolerance or self.sm.D.max() > 1e6 * self.sm.D.min()
+        axes = self.sm.D.tolist()
+        return self.sigma * max(axes) < tolerance or max(axes) > 1e6 * min(axes)
 
     def repaired_fitness(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
         """`values` belong to the nearest points of the box. Outside it they are flat, so a penalty on the
         population's own scale keeps the mean within a few steps of the wall."""
-        excess = X - np.clip(X, -1, 1)
-        if not excess.any():
+        if np.abs(X).max() <= 1:
             return values
+        excess = X - X.clip(-1, 1)
         ordered = np.sort(values[np.isfinite(values)])
         spread = ordered[len(ordered) // 2] - ordered[0] if len(ordered) else 0.0
         distance = (excess**2 / self.sm.variances).mean(1) / self.sigma**2
