@@ -4,6 +4,7 @@ import importlib
 import io
 import json
 import pkgutil
+import re
 import sys
 import tarfile
 from pathlib import Path
@@ -104,8 +105,8 @@ def test_stored_runs_are_drawn(expected, cli, chosen):
 
 def test_finished_runs_are_skipped(expected, cli):
     for command in expected["sweeps"]:
-        is_stale = "optimiser=adaptive" in command  # its results changed after format 1
-        assert f": {int(is_stale)} new" in cli(*command.split(), "dry_run=true").out, command
+        stale = len(re.findall(r"[=,](adaptive|c?sa_cma)\b", command))  # their results changed after format 1
+        assert f": {stale} new" in cli(*command.split(), "dry_run=true").out, command
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,10 @@ from metaeval_hydra.optimisers.screen import Screen, feasible_first
 from metaeval_hydra.optimisers.strategy import Strategy, usual_population
 from metaeval_hydra.surrogates import Surrogate
 
+# Steps, as shares of the first, below which a search starts anew. They were chosen on shifted benchmarks of paper 1.
+COLLAPSED = 2e-4
+STALLED = 2e-2  # if a true generation has also found no new best point
+
 
 @dataclass
 class Assisted(Optimiser):
@@ -53,6 +57,7 @@ class Assisted(Optimiser):
         archive, dims, rng = search.design.full, search.task.space.dims, search.rng
         low = low_at_full(search.design) if self.needs_low else None
         kept, drawn = self._populations(dims)
+        collapsed, stalled = (COLLAPSED * self.sigma, STALLED * self.sigma) if self.restart else (1e-9, 0)
         while True:
             strategy, fitted_rows = Strategy(rng.uniform(-1, 1, dims), self.sigma, kept, rng), 0
             for generation in count():
@@ -63,19 +68,19 @@ class Assisted(Optimiser):
                 X = strategy.sample(drawn)
                 inputs = U = search.task.space.snap(X)
                 if low is not None:
-                    inputs = np.column_stack([U, (yield History.asked(search.task, U, 1)).y])
+                    inputs = np.concatenate([U, (yield History.asked(search.task, U, 1)).objectives], 1)
                 scores = screen(U, _predicted(surrogate, inputs))  # line 9
-                chosen = np.argsort(strategy.repaired_fitness(X, scores), kind="stable")[:kept]
+                chosen = strategy.repaired_fitness(X, scores).argsort(kind="stable")[:kept]
                 X, values = X[chosen], scores[chosen]
-                if generation % self.g_int == 0:  # lines 11 to 16
+                # A collapsed search has its last generation evaluated, since only such a point can be reported.
+                is_last = strategy.has_collapsed(collapsed)
+                if generation % self.g_int == 0 or is_last:  # lines 11 to 16
                     low = None if low is None else np.append(low, inputs[chosen, -1])
                     archive += yield History.asked(search.task, U[chosen])
                     values = feasible_first(archive, archive.y[-kept:], archive.violation[-kept:])
-                    # Only true values may end a descent: it must report a point that it has evaluated.
-                    if strategy.has_collapsed(1e-9):
+                    if is_last or (strategy.reach < stalled and archive.best() < len(archive) - kept):
                         break
-                if not strategy.has_collapsed(1e-9):
-                    strategy.select(X, strategy.repaired_fitness(X, values))
+                strategy.select(X, strategy.repaired_fitness(X, values))
             if not self.restart:
                 return
 
@@ -101,7 +106,10 @@ class CoAssisted(Assisted):
 
 def _predicted(surrogate: Surrogate, inputs: np.ndarray) -> np.ndarray:
     """NaN where the low fidelity failed."""
-    known, values = ~np.isnan(inputs[:, -1]), np.full(len(inputs), np.nan)
-    if known.any():
-        values[known] = surrogate.predict(inputs[known])
+    failed = np.isnan(inputs[:, -1])
+    if not failed.any():
+        return surrogate.predict(inputs)
+    values = np.full(len(inputs), np.nan)
+    if not failed.all():
+        values[~failed] = surrogate.predict(inputs[~failed])
     return values
