@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import pdist
 
+from metaeval_hydra import evaluate, make_benchmark
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.experiments.catalogue import option, options
 from metaeval_hydra.experiments.config import build
@@ -68,3 +69,26 @@ def test_maximin_parts_the_closest_pair():
     assert pdist(draw("maximin", 60, 3)).min() > 2 * np.median(
         [pdist(draw("lhs", 60, 3, s)).min() for s in range(9)]
     )
+
+
+def test_an_own_sampler_gives_shares_of_the_box_and_follows_the_seed():
+    def points(seed):
+        own = lambda n, dims, rng: np.linspace([0, 1], [1, rng.random()], n)  # noqa: E731
+        return evaluate(make_benchmark("booth"), "mean", own, 5, seed=seed).history.U[:5]
+
+    assert points(0)[:, 0].tolist() == [-1, -0.5, 0, 0.5, 1]
+    assert (points(0) == points(0)).all() and (points(0) != points(1)).any()
+
+
+@pytest.mark.parametrize(
+    ("own", "said"),
+    [
+        (lambda n: n, r"function of \(n, dims, rng\)"),
+        (lambda n, dims, rng: rng.random((dims, n)), r"Return \(5, 2\)"),
+        (lambda n, dims, rng: rng.uniform(-1, 1, (n, dims)), r"in \[0, 1\]"),
+        (lambda n, dims, rng: np.full((n, dims), np.nan), "coordinate nan"),
+    ],
+)
+def test_a_broken_sampler_is_named(own, said):
+    with pytest.raises(InputError, match=said):
+        evaluate(make_benchmark("booth"), "mean", own, 5)

@@ -1,6 +1,7 @@
 """Errors that the user can mend, and the checks that raise them."""
 
 import difflib
+import inspect
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -51,3 +52,20 @@ def flag(key: str, value: Any) -> bool:
     if not isinstance(value, bool):
         raise InputError(f"{key} must be true or false, not {value!r}.")
     return value
+
+
+def check_callable(what: str, function: Any, *arguments: str) -> None:
+    """Refuse a user's function or object that cannot be called with these arguments."""
+    try:
+        inspect.signature(function).bind(*arguments)
+    except (TypeError, ValueError) as error:
+        name = name_of(function)
+        raise InputError(
+            f"{what} is a function of ({', '.join(arguments)}) and its settings, or a class with such a __call__. "
+            f"{name} does not fit: {error.__cause__ or error}."
+        ) from None
+
+
+def name_of(function: Any) -> str:
+    """Of a function, a partial one, or an object's class."""
+    return getattr(getattr(function, "func", function), "__name__", type(function).__name__)

@@ -9,7 +9,9 @@ from metaeval_hydra.core.threads import one_thread
 from metaeval_hydra.experiments import config
 from metaeval_hydra.experiments.catalogue import Config, flattened, option, replaced
 from metaeval_hydra.experiments.evaluation import Result
+from metaeval_hydra.optimisers.own import as_optimiser
 from metaeval_hydra.problems.problem import Problem
+from metaeval_hydra.problems.samplers import as_sampler
 
 
 def make_benchmark(name: str, dims: int | None = None, **settings: Any) -> Problem:
@@ -25,16 +27,17 @@ def make_model(name: str, **settings: Any) -> Any:
 def evaluate(
     problem: Problem,
     model: Any = "gp",
-    sampler: str = "lhs",
+    sampler: Any = "lhs",
     n_samples: int | str | None = None,
-    optimiser: str = "cma",
+    optimiser: Any = "cma",
     tune: str = "none",
     seed: int = 0,
     budget: int | None = None,
     *,
     settings: Mapping[str, Any] | None = None,
 ) -> Result:
-    """One run. `model` is a name or any scikit-learn regressor.
+    """One run. `model` is a name or any scikit-learn regressor. `sampler` and `optimiser` are names, or
+    functions as docs/optimisers.md describes them.
 
     `settings` holds the command line's dotted keys, such as `{"optimiser.start": "random"}`. To tune your
     own regressor, give it `"model.search_space"`.
@@ -44,16 +47,16 @@ def evaluate(
     is_named = isinstance(model, str)
     nodes = {
         "model": {"search_space": None} | (option("model", model) if is_named else {}),
-        "sampler": option("sampler", sampler),
-        "optimiser": option("optimiser", optimiser),
+        "sampler": option("sampler", sampler) if isinstance(sampler, str) else {},
+        "optimiser": option("optimiser", optimiser) if isinstance(optimiser, str) else {},
         "tune": option("tune", tune),
     }
     nodes = _changed(nodes, settings or {})
     parts = config.Parts(
         problem,
         config.build_model(nodes["model"]) if is_named else config.checked_model(model),
-        config.build("sampler", nodes["sampler"]),
-        config.build_optimiser(nodes["optimiser"]),
+        config.build("sampler", nodes["sampler"]) if nodes["sampler"] else as_sampler(sampler),
+        config.build_optimiser(nodes["optimiser"]) if nodes["optimiser"] else as_optimiser(optimiser),
         config.build_tuner(nodes["tune"], nodes["model"]),
     )
     setup = parts.setup(

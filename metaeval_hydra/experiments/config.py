@@ -15,8 +15,9 @@ from metaeval_hydra.core.errors import CombinationError, InputError, whole
 from metaeval_hydra.experiments.catalogue import Config
 from metaeval_hydra.experiments.evaluation import Result, Setup, run
 from metaeval_hydra.optimisers.optimiser import Optimiser
+from metaeval_hydra.optimisers.own import as_optimiser
 from metaeval_hydra.problems.problem import Problem
-from metaeval_hydra.problems.samplers import Sampler
+from metaeval_hydra.problems.samplers import Sampler, as_sampler
 from metaeval_hydra.surrogates import Exact
 from metaeval_hydra.surrogates.validation import FOLDS
 lazy from metaeval_hydra.campaign.tables import warm_start
@@ -28,7 +29,10 @@ def build(group: str, node: Any, **more: Any) -> Any:
     if not isinstance(node, dict) or "_target_" not in node:
         raise InputError(f"The YAML of this {group} needs a `_target_`, which names the class to build.")
     try:
-        return _factory(pickle.dumps(node))(**more)
+        factory = _factory(pickle.dumps(node))
+        if adapted := {"optimiser": as_optimiser, "sampler": as_sampler}.get(group):
+            return adapted(factory() if isinstance(factory.func, type) else factory)
+        return factory(**more)
     except Exception as error:
         cause: BaseException = error
         while cause.__cause__ and not isinstance(cause, InputError):

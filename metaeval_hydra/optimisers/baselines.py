@@ -1,4 +1,4 @@
-"""pycma's own CMA-ES and lq-CMA-ES on the true function, restarted with a doubled population."""
+"""Random search, and pycma's own CMA-ES and lq-CMA-ES, restarted with a doubled population."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,6 +13,14 @@ from metaeval_hydra.core.history import History
 from metaeval_hydra.optimisers.callback import Observe, steps_of
 from metaeval_hydra.optimisers.optimiser import Optimiser, Search, Steps
 from metaeval_hydra.optimisers.strategy import quiet_options, usual_population
+
+
+class RandomSearch(Optimiser):
+    def design_size(self, dims: int) -> int:
+        return 0
+
+    def steps(self, search: Search) -> Steps:
+        yield History.asked(search.task, search.task.space.draw(search.budget, search.rng))
 
 
 @dataclass

@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import qmc
 
-from metaeval_hydra.core.errors import CombinationError, number
+from metaeval_hydra.core.errors import CombinationError, InputError, check_callable, name_of, number
 
 
 class Sampler:
     needs_optimum = False
-    stream: ClassVar[str]  # names its random numbers, and a simulator's stored designs, so it never changes
+    stream: str  # names its random numbers, and a simulator's stored designs, so it never changes
 
     def __init_subclass__(cls, stream: str | None = None) -> None:
         cls.stream = stream or cls.__name__
@@ -130,6 +130,26 @@ class WaldCentered(NormalCentered, stream="WaldCentered"):
 
     def _steps(self, size: int, rng: np.random.Generator) -> np.ndarray:
         return rng.choice([-1.0, 1.0], size) * rng.wald(1, 10, size)
+
+
+class OwnSampler(Sampler):
+    """A user's function of (n, dims, rng), which gives n points in [0, 1]^dims."""
+
+    def __init__(self, design: Callable[[int, int, np.random.Generator], Any]) -> None:
+        check_callable("A sampler", design, "n", "dims", "rng")
+        self._design, self.stream = design, f"own-{name_of(design)}"
+
+    def _cube(self, n: int, dims: int, rng: np.random.Generator) -> np.ndarray:
+        points, name = np.asarray(self._design(n, dims, rng), dtype=float), name_of(self._design)
+        if points.shape != (n, dims):
+            raise InputError(f"The sampler {name} gave the shape {points.shape}. Return ({n}, {dims}).")
+        if len(outside := points[~((points >= 0) & (points <= 1))]):
+            raise InputError(f"The sampler {name} gave the coordinate {outside[0]:g}. Keep all in [0, 1].")
+        return points
+
+
+def as_sampler(given: Any) -> Sampler:
+    return given if isinstance(given, Sampler) else OwnSampler(given)
 
 
 def _redrawn_inside(centres: np.ndarray, steps: Callable[[int], np.ndarray]) -> np.ndarray:

@@ -22,9 +22,8 @@ def seconds(job: Job) -> float:
     dims, later_calls = config["dims"], config["budget"] - config["n_samples"]
     n = (config["n_samples"] if names["optimiser"] == "cma" else config["budget"]) / 1000
     fit = fixed + linear * n * (0.25 + dims / 10) + square * n**2
-    search = {"cma": 0.01 + dims**2 / 4000, "adaptive": later_calls * dims / 500}.get(
-        names["optimiser"], later_calls * (fit / 8 + 0.001)
-    )
+    searches = {"cma": 0.01 + dims**2 / 4000, "adaptive": later_calls * dims / 500, "random": 0.0}
+    search = searches.get(names["optimiser"], later_calls * (fit / 8 + 0.001))
     trials = config["tune"].get("trials", 0) * config["tune"].get("designs", 20)
     return 0.015 + (5 + trials) * fit + search * (1 + trials * ("designs" in config["tune"]))
 

@@ -16,6 +16,7 @@ from metaeval_hydra.experiments.sweep.controls import Controls
 from metaeval_hydra.experiments.sweep.grid import Cell
 from metaeval_hydra.experiments.sweep.job import FILES, Job
 from metaeval_hydra.optimisers.optimiser import Optimiser
+from metaeval_hydra.optimisers.own import OwnOptimiser
 from metaeval_hydra.simulators import usercode
 
 
@@ -118,7 +119,9 @@ def _most_calls(parts: objects.Parts, config: Config) -> tuple[int, int]:
 
 def _idle(benchmark: Config, optimiser: Optimiser, n_samples: int) -> tuple[str, ...]:
     """What takes no effect on a run's search. A user's optimiser may use the model without saying so."""
-    is_ours = type(optimiser).__module__.startswith("metaeval_hydra.")
+    is_ours = type(optimiser).__module__.startswith("metaeval_hydra.") and not isinstance(
+        optimiser, OwnOptimiser
+    )
     idle: tuple[str, ...] = ("model",) * (is_ours and not optimiser.uses_model) + ("sampler",) * (
         not n_samples
     )

@@ -1,6 +1,5 @@
 """One Optuna study over a model's hyperparameters."""
 
-import contextlib
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +14,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from metaeval_hydra.core.errors import InputError, flag, number, one_of
+from metaeval_hydra.optimisers.optuna_baselines import quiet
 
 type Losses = Callable[[Any], Iterator[float]]  # a regressor's loss on one design or fold after another
 
@@ -49,7 +49,7 @@ class Study:
 
     def importances(self) -> dict[str, float]:
         """Empty where too few trials differ."""
-        with warnings.catch_warnings(action="ignore"), _quiet():
+        with warnings.catch_warnings(action="ignore"), quiet():
             try:
                 evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.3)
                 return optuna.importance.get_param_importances(
@@ -57,17 +57,6 @@ class Study:
                 )
             except ValueError, RuntimeError:
                 return {}
-
-
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """Optuna announces each study. The user's own studies keep their verbosity."""
-    before = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(before)
 
 
 def distributions(space: Mapping[str, Any]) -> dict[str, BaseDistribution]:
@@ -92,7 +81,7 @@ def _distribution(name: str, entry: Any) -> BaseDistribution:
     return FloatDistribution(low, high, log=log)
 
 
-@_quiet()
+@quiet()
 def search(
     model: Any,
     space: dict[str, BaseDistribution],

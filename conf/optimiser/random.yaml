@@ -1,0 +1,1 @@
+_target_: metaeval_hydra.optimisers.baselines.RandomSearch

@@ -1,0 +1,2 @@
+_target_: examples.my_conf.optimiser.compass.search
+step: 0.5

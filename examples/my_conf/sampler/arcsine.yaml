@@ -1,0 +1,2 @@
+_target_: examples.my_conf.sampler.arcsine.design
+shape: 0.5
