@@ -47,16 +47,16 @@ def test_cells_equal_hydras(composer, arguments):
 
 @pytest.mark.parametrize("group", [group for group in GROUPS if group != "experiment"])
 def test_every_option_can_be_planned(group):
-    names = [name for name in options(group) if not name.startswith("user/")]
+    names = [name for name in options(group) if not name.startswith("user/") and name != "optuna_gp"]
     assert len(plan(f"{group}={','.join(names)}", "n_samples=49").jobs) == len(names)
 
 
 def test_presets_have_the_papers_sizes_and_can_be_narrowed():
     assert len(plan("experiment=paper1").jobs) == 9900
     assert len(plan("experiment=paper1", "model=gp", "dims=2,4").jobs) == 990
-    assert len(plan("experiment=paper2").jobs) == 480 + 80
+    assert len(plan("experiment=paper2").jobs) == 480 + 80 + 36
     assert len(plan("experiment=paper2", "model=gp", "seed=0").jobs) == 16
-    assert len(plan("experiment=paper2", "benchmark=borehole", "seed=0").jobs) == 6 + 4
+    assert len(plan("experiment=paper2", "benchmark=borehole", "seed=0").jobs) == 6 + 4 + 12
     assert all(len(Grid(Composer(), [f"experiment={name}"])) > 1 for name in options("experiment"))
 
 

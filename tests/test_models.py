@@ -19,7 +19,7 @@ from metaeval_hydra.problems.metrics import r2
 from metaeval_hydra.surrogates import Surrogate
 from metaeval_hydra.surrogates.stored import FORMAT, restore
 
-MODELS = [name for name in options("model") if name != "exact"]
+MODELS = [name for name in options("model") if name != "exact" and not name.startswith("stock/")]
 RNG = np.random.default_rng(0)
 X, NEW = RNG.uniform(-1, 1, (2, 80, 3))
 

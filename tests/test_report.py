@@ -48,7 +48,8 @@ def test_paper2(folder, cli):
     last = pd.read_csv("r/figure2.csv").groupby("contender")["median"].last()
     final = pd.read_csv("r/final_results.csv")
     assert len(last) == 6 and sorted(last * 76) == pytest.approx(sorted(final["median"]))
-    assert "not tested" not in set(pd.read_csv("r/claims.csv")["verdict"])
+    claims = pd.read_csv("r/claims.csv")  # this budget leaves out the authors' archives
+    assert (claims["verdict"] == "not tested").equals(claims["claim"].str.contains("authors"))
     shares = pd.read_csv("r/run_lengths.csv").groupby("contender")["share"].last()
     targets = np.logspace(2, -8, 51)
     assert shares.to_dict() == {name: (76 * value <= targets).mean() for name, value in last.items()}

@@ -94,7 +94,7 @@ def _items(runs: Runs, options: Options) -> Iterator[Item]:
             yield judged(paper1_claims.claim, runs, runs.finished)
             yield from paper1.items(runs)
         if paper == "paper2":
-            yield judged(paper2.claim, runs, compared.finished)
+            yield judged(paper2.claim, runs, runs.finished)
             yield from paper2.items(runs, curves)
         naming = ("figure2", "Figure 2: the models under both algorithms") if paper == "paper2" else ()
         yield from convergence.convergence(field, curves, *naming)
