@@ -2,20 +2,22 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 
 import numpy as np
 from arena_run import NOISE, Run
-from scipy.optimize import NonlinearConstraint, minimize
-lazy import optuna
 lazy from ax.api.client import Client
 lazy from ax.api.configs import ChoiceParameterConfig, RangeParameterConfig
 lazy from pybads import BADS
 
 from metaeval_hydra.core.history import History
 from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.optimisers.baselines import RandomSearch
+from metaeval_hydra.optimisers.cobyqa import Cobyqa
+from metaeval_hydra.optimisers.failures import WorstForFailures
+from metaeval_hydra.optimisers.optimiser import Search, Stepwise
+from metaeval_hydra.optimisers.optuna_baselines import OptunaGP, OptunaTPE
 lazy from metaeval_hydra.engine import conclude, suggest
 
 TRACKS = ("box", "batch", "noise", "limits", "mixed", "wide", "front", "three")
@@ -30,56 +32,31 @@ def engine(run):
             run.recommend(run.points(history.U[best.row])[0], best.mean[0], best.std[0])
 
 
-def random(run):
-    points, seen = run.points(run.task.space.draw(run.budget, stream("arena random", run.seed))), []
-    for point in points:
-        outputs = run.call(point)
-        seen.append((np.maximum(run.margins(outputs), 0).sum(), outputs[0]))
-        if run.is_recommendation_due:
-            run.recommend(points[seen.index(min(seen))])
+def baseline(run, optimiser, name=""):
+    """One of the product's, without a design. With noise it recommends its best call."""
+    history = History.asked(run.task)
+    search = Search(history, run.budget, None, run.seed)
+    search.rng = stream(f"arena {name}", run.seed)  # as for the stored runs
+    stepwise = Stepwise(optimiser, search)
+    while batch := stepwise.ask(1):
+        (asked,) = batch
+        for row, point in enumerate(run.points(asked.U)):
+            history += asked[[row]].told(run.call(point))
+            if run.is_recommendation_due:
+                run.recommend(run.points(history.U[history.best()])[0])
+        stepwise.tell(history[-len(asked) :])
+    stepwise.close()
 
 
 def worst_for_failures(run):
-    """Optuna and Ax learn nothing from a failed trial, so their users report the worst outputs seen."""
-    seen = []
+    """Ax learns nothing from a failed trial, so its users report the worst outputs seen."""
+    worst = WorstForFailures()
 
     def call(point):
-        if np.isnan(outputs := run.call(point)).any():
-            return np.max(seen, axis=0) if seen else None
-        seen.append(outputs)
-        return outputs
+        outputs = worst(run.call(point)[None])[0]
+        return None if np.isnan(outputs).any() else outputs
 
     return call
-
-
-def study(run, sampler):
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    kinds, targets, call = optuna.distributions, len(run.task.targets), worst_for_failures(run)
-    space = {
-        each.name: kinds.CategoricalDistribution(each.levels)
-        if each.levels
-        else (kinds.IntDistribution if each.integer else kinds.FloatDistribution)(*each.span, log=each.log)
-        for each in run.task.space.inputs
-    }
-    study = optuna.create_study(sampler=sampler, directions=["minimize"] * targets)
-    for _ in range(run.budget // run.batch):
-        for trial in [study.ask(space) for _ in range(run.batch)]:
-            if (outputs := call(trial.params)) is None:
-                study.tell(trial, state=optuna.trial.TrialState.FAIL)
-                continue
-            for k, margin in enumerate(run.margins(outputs).tolist()):
-                trial.set_constraint(f"g{k}", margin)
-            study.tell(trial, outputs[:targets].tolist())
-        if run.is_recommendation_due:
-            run.recommend(next((trial.params for trial in study.best_trials), None))
-
-
-def optuna_gp(run):
-    study(run, optuna.samplers.GPSampler(seed=run.seed))
-
-
-def optuna_tpe(run):
-    study(run, optuna.samplers.TPESampler(seed=run.seed))
 
 
 def ax(run):
@@ -107,27 +84,6 @@ def ax(run):
                 client.complete_trial(index, dict(zip(task.outputs, outputs.tolist(), strict=True)))
         if run.is_recommendation_due:
             run.recommend(client.get_best_parameterization()[0])
-
-
-class Spent(Exception):
-    """The budget is used up."""
-
-
-def cobyqa(run):
-    """From the centre, and then from random points."""
-    dims, rng = run.task.space.dims, stream("arena cobyqa", run.seed)
-
-    @cache  # the target and the limits at one point are one call
-    def call(*u):
-        if len(run.costs) == run.budget:
-            raise Spent
-        return run.call(run.points(np.array(u))[0])
-
-    limits = [NonlinearConstraint(lambda u: run.margins(call(*u)), -np.inf, 0)] * bool(run.task.limits)
-    settings = {"bounds": [(-1, 1)] * dims, "constraints": limits, "options": {"initial_tr_radius": 0.5}}
-    with suppress(Spent):
-        for start in [np.zeros(dims), *rng.uniform(-1, 1, (run.budget, dims))]:
-            minimize(lambda u: call(*u)[0], start, method="COBYQA", **settings)
 
 
 def bads(run):
@@ -164,10 +120,14 @@ class Entrant:
 
 ENGINE = Entrant(engine, ("numpy", "scipy"), (*TRACKS, "fidelity"))
 PEERS = {
-    "gp": Entrant(optuna_gp, ("optuna", "torch")),
+    "gp": Entrant(lambda run: baseline(run, OptunaGP(run.batch)), ("optuna", "torch")),
     "ax": Entrant(ax, ("ax-platform", "botorch", "torch", "scipy")),
-    "tpe": Entrant(optuna_tpe, ("optuna",)),
+    "tpe": Entrant(lambda run: baseline(run, OptunaTPE(run.batch)), ("optuna",)),
     "bads": Entrant(bads, ("pybads",), ("box", "noise"), takes_limits=False),
-    "cobyqa": Entrant(cobyqa, ("scipy",), ("box", "limits", "wide")),
-    "random": Entrant(random, ("numpy",), ENGINE.tracks),
+    "cobyqa": Entrant(
+        partial(baseline, optimiser=Cobyqa(start="centre"), name="cobyqa"),
+        ("scipy",),
+        ("box", "limits", "wide"),
+    ),
+    "random": Entrant(partial(baseline, optimiser=RandomSearch(), name="random"), ("numpy",), ENGINE.tracks),
 }
