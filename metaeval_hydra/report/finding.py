@@ -21,7 +21,8 @@ def finding(contest: Contest, tested: pd.DataFrame) -> str:
     if len(order) == 1:
         sentences = [_alone(contest, order[0]), _against_samples(contest, order[0])]
     elif ranks.empty:
-        sentences = ["The contenders have not all finished any one cell, so none of them leads."]
+        opening = "No cell was finished by all contenders, so none leads. Choose fewer with filters."
+        return f"{opening} {_limits(contest)}".strip()
     else:
         sentences = [_leader(contest, ranks, order), _margin(contest, *order[:2])]
         sentences.append(_against_samples(contest, order[0]))

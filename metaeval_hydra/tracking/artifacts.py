@@ -37,7 +37,9 @@ def check_reachable(experiment: str, location: str, store: str) -> None:
 
 
 def upload(location: str, files: Mapping[str, bytes], store: str) -> None:
-    if files:
+    if location.startswith("file:///"):  # MLflow would copy them there from a temporary folder
+        write_files(Path(local_file_uri_to_path(location)), files)
+    elif files:
         with tempfile.TemporaryDirectory() as folder:
             write_files(Path(folder), files)
             get_artifact_repository(location, store).log_artifacts(folder)
