@@ -18,10 +18,14 @@ from support import ROOT
 from metaeval_hydra.core.former import READERS
 from metaeval_hydra.core.stored import KINDS
 from metaeval_hydra.experiments.catalogue import PARTS, built_in_target, options
+from metaeval_hydra.experiments.sweep.job import VERSIONS
 from metaeval_hydra.tables import read_table
 
 MINE = "name=mine benchmark=user/function benchmark.file=p.yaml"
 WING = "name=wing benchmark=user/command benchmark.file=wing/wing.yaml"
+
+
+every_format = pytest.mark.parametrize("expected", ["format-1-full", "format-2"], indirect=True)
 
 
 def unpacked(name, folder):
@@ -30,9 +34,9 @@ def unpacked(name, folder):
     return json.loads((folder / "expected.json").read_text())
 
 
-@pytest.fixture(params=["format-1-full"])
+@pytest.fixture
 def expected(request, folder):
-    yield unpacked(request.param, folder)
+    yield unpacked(getattr(request, "param", "format-1-full"), folder)
     sys.modules.pop("my_models", None)
 
 
@@ -64,6 +68,7 @@ def test_the_first_archive_opens(folder, cli):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@every_format
 def test_every_model_predicts_as_it_did(expected, cli):
     Path("my_models.py").unlink()  # a user's code travels with the model
     Path("solve.py").unlink()
@@ -75,6 +80,7 @@ def test_every_model_predicts_as_it_did(expected, cli):
         check_model(run_id, run)
 
 
+@every_format
 def test_exports_hold_the_same_calls(expected, cli):
     assert sum("FAIL" in text for text in expected["exports"].values()) == 2
     for arguments, text in expected["exports"].items():
@@ -83,6 +89,7 @@ def test_exports_hold_the_same_calls(expected, cli):
         pd.testing.assert_frame_equal(pd.read_csv("../calls.csv")[then.columns], then, check_dtype=False)
 
 
+@every_format
 def test_reports_hold_the_same_runs(expected, cli):
     for name, tables in expected["reports"].items():
         cli("report", f"name={name}", "only=tables", f"out={name}_report")
@@ -90,7 +97,7 @@ def test_reports_hold_the_same_runs(expected, cli):
             frame.set_index("run_id").sort_index()
             for frame in (table(tables["runs"]), pd.read_csv(f"{name}_report/runs.csv"))
         )
-        if name == "mine":  # one run's gain was over a sample that broke the limit
+        if name == "mine" and "cost" not in then:  # one run's gain was over a sample that broke the limit
             (unfair,) = then.index[now["gain"].isna()]
             assert then["optimiser"][unfair] == "adaptive"
             then.loc[unfair, "gain"] = np.nan
@@ -103,10 +110,14 @@ def test_stored_runs_are_drawn(expected, cli, chosen):
     assert len(list(Path("report").glob("picture*.png"))) == 1
 
 
-def test_finished_runs_are_skipped(expected, cli):
+@every_format
+def test_finished_runs_are_skipped_unless_their_results_have_changed(expected, cli):
+    then = expected.get("versions", {})
+    changed = {name for (_, name), version in VERSIONS.items() if version != then.get(name, 1)}
+    assert "adaptive" in changed or then
     for command in expected["sweeps"]:
-        stale = len(re.findall(r"[=,](adaptive|c?sa_cma)\b", command))  # their results changed after format 1
-        assert f": {stale} new" in cli(*command.split(), "dry_run=true").out, command
+        stale = changed & set(re.split("[ =,]", command))
+        assert f": {len(stale)} new" in cli(*command.split(), "dry_run=true").out, command
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ format-1-full.tar.xz is from 0.2.0 on Python 3.11, and format-1.tar.xz is a smal
 
 import json
 import os
+import re
 import sqlite3
 import sys
 import tarfile
@@ -22,11 +23,14 @@ import numpy as np
 import pandas as pd
 
 import metaeval_hydra
-from metaeval_hydra.cli.main import main
+from metaeval_hydra.cli.main import COMMANDS, main
+from metaeval_hydra.experiments.sweep.job import VERSIONS
+from metaeval_hydra.report import run_figures
 
 # Both simulators note each call in the file that PAID names, so that a test can count them.
 FUNCTION = """\
 import os
+import re
 
 def coarse(x, ribs, kind):
     with open(os.environ.get("PAID", os.devnull), "a") as paid:
@@ -121,7 +125,8 @@ REPORTS = ["models", "own", "exact", "tuned", "searches", "mine", "wing"]
 
 
 def run(command, status=0):
-    assert main(command.split()) == status, command
+    is_sweep = command.split()[0] not in COMMANDS
+    assert main([*command.split(), *["workers=1"] * is_sweep]) == status, command
 
 
 def store_everything():
@@ -135,16 +140,18 @@ def store_everything():
     table.loc[32:, "y"] = np.nan  # rows with only a coarse result
     table.to_csv("table.csv", index=False)
 
-    for command in SWEEPS:
-        run(command)
-    run("name=own --config-dir my_conf model=bowl model.estimator.broken=true n_samples=12", status=1)
-    run("recommend name=table --config-dir my_conf data=table.csv target=y low=coarse models=[gp,dt,bowl]")
+    # First, since an edit below a problem's folder counts as a change of its simulator.
     run(f"{WING} model=linear budget=6")
     Path("wing/run.py").write_text(SCRIPT + "# a remark\n")
     run(f"{WING} model=linear budget=7 benchmark.changed=reuse")
     Path("wing/run.py").write_text(SCRIPT.replace("+ 1.0", "+ 2.0"))
     for command in LAST_SERIES:
         run(command)
+    for command in SWEEPS:
+        run(command)
+    run("name=own --config-dir my_conf model=bowl model.estimator.broken=true n_samples=12", status=1)
+    run("recommend name=table --config-dir my_conf data=table.csv target=y low=coarse models=[gp,dt,bowl]")
+    run("optimise name=campaign problem=smooth.yaml budget=19")
 
 
 def predictions(run):
@@ -154,13 +161,14 @@ def predictions(run):
         return {"rows": rows, "values": model.predict(pd.DataFrame(rows)).tolist()}
     rows = np.random.default_rng(0).random((3, model.n_features_in_))
     found = {"rows": rows.tolist(), "values": model.predict(rows).tolist()}
-    if run.data.params["model"] in ("gp", "auto"):
+    if run.data.params.get("model") in ("gp", "auto"):
         found["stds"] = model.predict(rows, return_std=True)[1].tolist()
     return found
 
 
 def answers(scratch):
     expected = {"sweeps": SWEEPS + LAST_SERIES, "runs": {}, "exports": {}, "reports": {}}
+    expected["versions"] = {name: version for (_, name), version in VERSIONS.items()}
     for each in mlflow.search_runs(search_all_experiments=True, output_format="list"):
         facts = {"name": each.info.run_name, "params": each.data.params, "metrics": each.data.metrics}
         has_model = each.info.status == "FINISHED" and "mlflow.parentRunId" not in each.data.tags
@@ -193,6 +201,7 @@ def without_local_traces(folder):
     for path in Path().rglob("*"):
         if path.is_file() and not path.name.startswith("mlflow.db"):
             content = path.read_bytes().replace(folder.encode(), elsewhere.encode())
+            content = re.sub(rb'metaeval-hydra @ [^"]*', b"metaeval-hydra @ file:///installed", content)
             for installed in (sys.prefix, sys.base_prefix, str(Path(metaeval_hydra.__file__).parents[1])):
                 content = content.replace(installed.encode() + b"/", b"/installed/")  # in tracebacks
             path.write_bytes(content)
@@ -207,6 +216,7 @@ if __name__ == "__main__":
     target = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as scratch:
         os.chdir(folder)
+        run_figures.MAX_PICTURED = 0  # to keep the archive small
         store_everything()
         Path("expected.json").write_text(json.dumps(answers(scratch)))
         without_local_traces(folder)
