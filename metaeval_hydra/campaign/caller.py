@@ -184,7 +184,7 @@ class Caller:
         self._retried.discard(call.number)
         self._trials[call.fidelity] += 1
         self._running.add(call.number)
-        fresh = replace(call, state="pending", outputs={}, error=None, source=None)
+        fresh = replace(call, state="pending", outputs={}, error=None, source=None, seconds=0.0)
         self.journal.put(call := replace(fresh, started=time.time(), owner=self._owner))
         return call
 
@@ -195,7 +195,7 @@ class Caller:
             if self.ledger.judged(ended).state != "failed" or self.stop.is_set():
                 break
         if ended.state != "pending":
-            self.ledger.store(ended := replace(ended, seconds=time.time() - call.started))
+            self.ledger.store(ended := replace(ended, seconds=ended.seconds or time.time() - call.started))
         return ended
 
     def tell(self, call: Call) -> None:

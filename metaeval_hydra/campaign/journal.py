@@ -15,6 +15,7 @@ from pathlib import Path
 
 from metaeval_hydra.campaign import format1
 from metaeval_hydra.core.call import Call
+from metaeval_hydra.core.durable import write_durably
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.simulators.outputs import evidence_of
 
@@ -167,22 +168,6 @@ def _locked(file: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
 def _line(call: Call) -> bytes:
     entry = {name: value for name in _FIELDS if (value := getattr(call, name)) is not None and value != {}}
     return json.dumps(entry).encode() + b"\n"
-
-
-def write_durably(path: Path, content: bytes) -> None:
-    """A crash leaves the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
 
 
 def series_in(storage: Path) -> list[Path]:

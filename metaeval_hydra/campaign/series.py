@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 from metaeval_hydra.campaign import format1
-from metaeval_hydra.campaign.journal import Journal, series_in, series_number, write_durably
+from metaeval_hydra.campaign.journal import Journal, series_in, series_number
+from metaeval_hydra.core.durable import write_durably
 from metaeval_hydra.core.errors import InputError, one_of
 from metaeval_hydra.simulators.files import Files
 from metaeval_hydra.simulators.simulator import Simulator
@@ -41,7 +42,7 @@ class Series:
             raise self._refusal(changes)
         elif changes:
             self.version.is_anew, self.version.passed_over = False, []
-            self.version.update(self.files, simulator.written)
+            self.version.update(self.files, simulator.identity)
         self._file = _version_file(self.journal)
         self._stored, self._next_look, self._is_adopted = _read(self._file), 0.0, False
 
@@ -62,7 +63,7 @@ class Series:
         if content := _read(file := _version_file(journal)):
             version = _parsed(content, file)
             known, in_calls = set(version.files), any(call.owner for call in journal.calls)
-            return version, version.update(self.files, self.simulator.written, in_calls), known
+            return version, version.update(self.files, self.simulator.identity, in_calls), known
         version, hashes = self._new_version(journal, "stop"), format1.versions_of(file.parent)
         if journal.calls:
             version.mark_used(version.unused(EARLIER), EARLIER)
@@ -73,7 +74,7 @@ class Series:
 
     def _new_version(self, journal: Journal, changed: str) -> Version:
         version = Version(is_anew=changed == "anew")
-        version.update(self.files, self.simulator.written)
+        version.update(self.files, self.simulator.identity)
         version.name = version.digest(_version_file(journal).parent.name)
         return version
 
@@ -103,7 +104,7 @@ class Series:
             if (stored := _read(self._file)) != self._stored:  # another process has looked since
                 self.version, self._stored, self._is_adopted = _parsed(stored, self._file), stored, True
             if self._is_adopted and (
-                changes := self.version.update(self.files, self.simulator.written, True)
+                changes := self.version.update(self.files, self.simulator.identity, True)
             ):
                 self.version = _parsed(stored, self._file)
                 raise self._refusal(changes)

@@ -10,27 +10,35 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from metaeval_hydra.campaign.attempts import Attempts, Digests
 from metaeval_hydra.campaign.caller import Caller
-from metaeval_hydra.campaign.journal import write_durably
+from metaeval_hydra.campaign.folders import Folders
 from metaeval_hydra.campaign.ledger import Ledger, calls_at
 from metaeval_hydra.campaign.series import Series
 from metaeval_hydra.core.call import Call
+from metaeval_hydra.core.durable import write_durably
 from metaeval_hydra.core.errors import CombinationError, InputError, flag
 from metaeval_hydra.core.history import History
 from metaeval_hydra.core.task import HIGH
 from metaeval_hydra.problems.description import Description, read_description
 from metaeval_hydra.problems.problem import Problem
-from metaeval_hydra.simulators import usercode
+from metaeval_hydra.simulators import coupling, usercode
+from metaeval_hydra.simulators.clusters import cluster_at
+from metaeval_hydra.simulators.commands import INPUT
 from metaeval_hydra.simulators.direct import Direct
 from metaeval_hydra.simulators.functions import Function
+from metaeval_hydra.simulators.outputs import Convention
 from metaeval_hydra.simulators.simulator import Simulator
 
 MAX_FAILURES = 12  # in a row, after which the cause is unlikely to be the points
-_PATIENCE = ("timeout", "retries", "parallel", "unwatched")  # keys that change no result
+_PATIENCE = ("timeout", "retries", "parallel", "unwatched", "keep", "slurm")  # keys that change no result
 
 
 class Simulation(Problem):
-    """`changed` and `retry_failed` say what to do with stored calls. `prefix` is how the user gives them."""
+    """`changed` and `retry_failed` say what to do with stored calls. `prefix` is how the user gives them.
+
+    `cluster` is "slurm" or a Dask scheduler's address.
+    """
 
     def __init__(
         self,
@@ -40,6 +48,7 @@ class Simulation(Problem):
         changed: str = "stop",
         retry_failed: bool = False,
         prefix: str = "benchmark.",
+        cluster: str | None = None,
     ) -> None:
         if file is None:
             raise InputError("Name the file that describes your problem, such as benchmark.file=beam.yaml.")
@@ -56,6 +65,21 @@ class Simulation(Problem):
         self.retry_failed = flag(f"{prefix}retry_failed", retry_failed)
         self.series = Series(self.simulator, changed, f"{prefix}changed")
         self.journal, self._told = self.series.journal, list[int]()
+        simulator, self._changed, self._is_recovered = self.simulator, changed, False
+        self.cluster = None if cluster is None else cluster_at(cluster, simulator.slurm)
+        for command in () if self.cluster else simulator.commands.values():  # a cluster has its own programs
+            coupling.check_installed(command)
+        if HIGH in simulator.commands and not self.series.files.is_mentioned(INPUT):
+            coupling.check_inputs_are_used(simulator.commands[HIGH], self.space)
+        self.folders = Folders(self.journal, simulator)
+        self._attempts = Attempts(
+            self.journal,
+            simulator.programs,
+            self.cluster,
+            simulator.timeout,
+            self._made_with,
+            self._is_current,
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -64,6 +88,39 @@ class Simulation(Problem):
         return usercode.digest(
             {"file": json.dumps(entries).encode(), "code": self.series.version.name.encode()}
         )
+
+    def _made_with(self, fidelity: str) -> Digests:
+        """The program, and its files that the version does not vouch for until a call has succeeded with them."""
+        files, program = self.series.files, json.dumps(self.simulator.identity[fidelity]).encode()
+        with self.journal.lock("version"):
+            unused = self.series.version.unused(fidelity)
+        own = {
+            path: digest for path, digest in unused.items() if files.is_declared(path) or files.is_code(path)
+        }
+        return own | {"": usercode.digest({"": program})}
+
+    def _is_current(self, fidelity: str, digests: Digests) -> bool:
+        now = self._made_with(fidelity)
+        return self._changed == "reuse" or all(
+            now.get(path, digest) == digest for path, digest in digests.items()
+        )
+
+    def recover(self) -> list[str]:
+        """Take what the calls' folders hold and the stored calls lack. Returns what there is to tell of it."""
+        self._is_recovered, option = True, self.series.option if self._changed == "stop" else None
+        with self.calling():
+            collected = self._attempts.collect()
+            read = self.folders.read_again(self._is_current, option)
+            for call in collected:
+                self.folders.tidy(Convention.of(self.journal.evidence).judged(call, self.task))
+            for fidelity in {call.fidelity for call in collected + read}:
+                self.series.watch(fidelity, self.series.version.unused(fidelity))
+        notes = {"ended meanwhile, and were collected": collected, "were read again from their folders": read}
+        return [f"Calls that {note}: {len(calls):,}." for note, calls in notes.items() if calls]
+
+    def _attempt(self, call: Call) -> Call:
+        needs_folder = self.cluster or call.fidelity in self.simulator.commands
+        return self._attempts.make(call) if needs_folder else self.simulator.call_function(call)
 
     def caller(self, ledger: Ledger, observer: Callable[[Call], None] | None = None) -> Caller:
         """Makes calls while it watches the simulator for changes. With an `observer` it is a campaign's."""
@@ -75,6 +132,8 @@ class Simulation(Problem):
             if call.state == "pending":
                 unused[call.number] = series.version.unused(call.fidelity)
                 return
+            self._attempts.release(call)
+            self.folders.tidy(call)
             series.watch(call.fidelity, unused.pop(call.number) if call.state == "done" else None)
             if observer and call.fidelity == HIGH:
                 failures[:] = [*failures, call] if call.state == "failed" else []
@@ -85,18 +144,25 @@ class Simulation(Problem):
                     "at fault, the same command goes on."
                 )
 
-        return Caller(
-            ledger, simulator.make, simulator.parallel, simulator.retries, self.retry_failed, observe
+        caller = Caller(
+            ledger, self._attempt, simulator.parallel, simulator.retries, self.retry_failed, observe
         )
+        self._attempts.is_stopping = lambda: caller.stop.is_set()
+        return caller
 
     @contextlib.contextmanager
     def calling(self) -> Iterator[None]:
         """Round any use of a caller."""
         try:
             self.series.adopt()
+            if not self._is_recovered:
+                self.recover()
             yield
         except KeyboardInterrupt:
             self.simulator.close()
+            self._attempts.leave(
+                cancel=self._attempts.is_stopping()
+            )  # by a second Ctrl-C, and not by SIGTERM
             raise
         except OSError as error:
             raise InputError(

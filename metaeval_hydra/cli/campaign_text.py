@@ -1,5 +1,8 @@
 """What a campaign says before it starts, while calls run, and when it ends."""
 
+import os
+import shlex
+import shutil
 import sys
 import time
 from typing import Any, Self
@@ -14,8 +17,10 @@ from metaeval_hydra.campaign.ledger import Ledger
 from metaeval_hydra.campaign.simulation import Simulation
 from metaeval_hydra.cli.progress import duration
 from metaeval_hydra.core.call import Call
+from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.core.task import HIGH
 from metaeval_hydra.experiments.archive import point_text
+from metaeval_hydra.simulators.simulator import Simulator
 
 MAX_LISTED = 8  # running calls on the terminal
 
@@ -41,14 +46,40 @@ def announcement(simulation: Simulation, ledger: Ledger, budget: float) -> str:
     lines.append(
         f"{stored}{left:g} of the budget of {budget:g} is left, {simulation.simulator.parallel} at a time."
     )
+    if simulation.cluster and "parallel" not in simulation.description.entries:
+        lines.append("For more at a time, set `parallel` in the problem file.")
     return "\n".join(lines)
+
+
+def dry_run(simulator: Simulator) -> list[str]:
+    """Fills a folder for each command that has templates or copies, as for a call."""
+    if not simulator.commands:
+        return []
+    point = simulator.trial_points[0]
+    lines = [f"A call at {point_text(point)} would go like this."]
+    for fidelity, command in simulator.commands.items():
+        lines.append("A full call:" if fidelity == HIGH else f"A call of the fidelity {fidelity}:")
+        folder = simulator.description.storage / "dry-run" / (fidelity.replace("/", "-").strip(".") or "-")
+        try:
+            if command.templates or command.copies:
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir(parents=True)
+                command.prepare(point, folder)
+                lines += [f"  fills in {folder / name}" for name in command.templates]
+                lines += [f"  copies {source} to {folder / name}" for name, source in command.copies.items()]
+            lines.append(f"  runs {shlex.join(command.line(point))}")
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"At {point_text(point)}: {error}") from None
+        lines += [f"  reads {p.name} from {p.file} ({p.take} match of {p.pattern})" for p in command.patterns]
+    return lines
 
 
 class Progress:
     """A line for each full call that ends. A terminal also shows the calls that are running."""
 
-    def __init__(self, ledger: Ledger, budget: float, parallel: int) -> None:
-        self.ledger, self.budget, self.parallel = ledger, budget, parallel
+    def __init__(self, simulation: Simulation, ledger: Ledger, budget: float) -> None:
+        self.simulation, self.ledger, self.budget = simulation, ledger, budget
+        self.parallel = simulation.simulator.parallel
         self._running: dict[int, Call] = {}
         self._status, self._failed = "", set[str]()
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
@@ -82,9 +113,23 @@ class Progress:
         result = self._values(call) if call.state == "done" else f"failed: {str(call.error).splitlines()[0]}"
         self._console.print(f"[{spent:.4g}/{self.budget:g}] {_name(call)}: {result} ({self._status})")
         if is_first_failure:  # the set-up may be at fault, so all is shown
-            self._console.print(
-                f"  at {point_text(call.inputs)}", *str(call.error).splitlines()[1:][-12:], sep="\n  "
-            )
+            lines = [*str(call.error).splitlines()[1:][-60:], *self._advice(call)]
+            self._console.print(f"  at {point_text(call.inputs)}", *lines, sep="\n  ")
+
+    def _advice(self, call: Call) -> list[str]:
+        simulator, folder = self.simulation.simulator, self.simulation.folders.of(call)
+        if not folder or not (command := simulator.commands.get(call.fidelity)):
+            return []
+        lines = [f"Its files are in {folder}"] if simulator.keep in ("all", "failed") else []
+        mentioned = os.fsencode(str(call.error)) + b"".join(
+            each.source for each in command.templates.values()
+        )
+        outputs = {pattern.file for pattern in command.patterns}
+        for file in sorted(simulator.home.glob("[!.]*.*")) if command.templates else ():
+            is_absent = file.is_file() and not (folder / file.name).exists() and file.name not in outputs
+            if is_absent and os.fsencode(file.name) in mentioned and file not in simulator.files:
+                lines.append(f"If the solver needs {file.name} in its folder, add `copy: [{file.name}]`.")
+        return lines
 
     def _values(self, call: Call) -> str:
         return ", ".join(

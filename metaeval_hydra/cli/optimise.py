@@ -7,11 +7,12 @@ Options
   problem       the problem file
   budget        what the problem may cost in all, in full calls. Stored calls count, and cheaper ones at their cost.
   seed          0
-  workers       calls at one time; by default the problem's `parallel`
+  workers       calls at one time on this machine; by default the problem's `parallel`.
+                Or a cluster, which makes `parallel` calls at one time: slurm, or Dask's tcp://HOST:PORT.
   warm_start    a table of results from elsewhere, which cost nothing
   changed       if the simulator has changed since the stored calls: stop (default), reuse or anew
   retry_failed  true makes the stored calls that failed again
-  dry_run       true only says what would be done
+  dry_run       true makes no call: it fills the templates once, and shows the command
   name          the MLflow experiment; metaeval
 
 The first Ctrl-C waits for the calls that are running. The second ends them.
@@ -28,7 +29,7 @@ lazy from metaeval_hydra.campaign.caller import MAX_BUDGET
 lazy from metaeval_hydra.campaign.ledger import Ledger
 lazy from metaeval_hydra.campaign.simulation import Simulation
 lazy from metaeval_hydra.campaign.tables import warm_start
-lazy from metaeval_hydra.cli.campaign_text import Progress, announcement, conclusion
+lazy from metaeval_hydra.cli.campaign_text import Progress, announcement, conclusion, dry_run
 lazy from metaeval_hydra.core.call import Call
 lazy from metaeval_hydra.core.seeds import MAX_SEED
 lazy from metaeval_hydra.experiments import campaign_run
@@ -48,16 +49,26 @@ def main(arguments: list[str]) -> int:
     budget = number("budget", _typed(given["budget"]), 1, MAX_BUDGET)
     seed = whole("seed", _typed(given.get("seed", "0")), 0, MAX_SEED)
     is_dry, retry_failed = (flag(key, _typed(given.get(key, "false"))) for key in ("dry_run", "retry_failed"))
+    workers = _typed(given["workers"]) if "workers" in given else None
+    cluster = workers if isinstance(workers, str) else None
     simulation = Simulation(
-        given["problem"], changed=given.get("changed", "stop"), retry_failed=retry_failed, prefix=""
+        given["problem"],
+        changed=given.get("changed", "stop"),
+        retry_failed=retry_failed,
+        prefix="",
+        cluster=cluster,
     )
-    if "workers" in given:
-        simulation.simulator.parallel = whole("workers", _typed(given["workers"]), 1, MAX_PARALLEL)
+    if workers is not None and cluster is None:
+        simulation.simulator.parallel = whole("workers", workers, 1, MAX_PARALLEL)
     with warnings.catch_warnings(record=True) as notes:
         known = warm_start(given["warm_start"], simulation.task) if "warm_start" in given else []
-    ledger = Ledger(simulation.journal, simulation.task, known)
-    print(*(note.message for note in notes), announcement(simulation, ledger, budget), sep="\n", flush=True)
-    return 0 if is_dry else _optimise(simulation, ledger, budget, seed, given.get("name", "metaeval"))
+    with contextlib.closing(simulation.cluster) if simulation.cluster else contextlib.nullcontext():
+        lines = [str(note.message) for note in notes] + ([] if is_dry else simulation.recover())
+        ledger = Ledger(simulation.journal, simulation.task, known)
+        lines.append(announcement(simulation, ledger, budget))
+        lines += [simulation.cluster.connect()] if simulation.cluster else []
+        print(*lines, *(dry_run(simulation.simulator) if is_dry else []), sep="\n", flush=True)
+        return 0 if is_dry else _optimise(simulation, ledger, budget, seed, given.get("name", "metaeval"))
 
 
 def _optimise(simulation: Simulation, ledger: Ledger, budget: float, seed: int, name: str) -> int:
@@ -67,7 +78,7 @@ def _optimise(simulation: Simulation, ledger: Ledger, budget: float, seed: int, 
         store.close_abandoned()
         with simulation.calling(), simulation.journal.lock("tracking"):  # two commands at once share one run
             run = stack.enter_context(LiveRun(store, record))
-        with Progress(ledger, budget, simulation.simulator.parallel) as progress, simulation.calling():
+        with Progress(simulation, ledger, budget) as progress, simulation.calling():
 
             def observe(call: Call) -> None:
                 progress.show(call)
@@ -83,6 +94,9 @@ def _optimise(simulation: Simulation, ledger: Ledger, budget: float, seed: int, 
                 f"No full call within the bounds has succeeded. Raise the budget.{next(errors, '')}"
             )
         print(conclusion(ledger, best, budget), flush=True)
+        simulation.folders.keep_only_best(best)
+        if folder := simulation.folders.of(best):
+            print(f"The files of call {best.number} are in {folder}", flush=True)
         run.finish(campaign_run.closing(record, simulation, ledger, best))
     print(f"The calls are in {simulation.journal.folder}, and the run in the MLflow experiment '{name}'.")
     return 0

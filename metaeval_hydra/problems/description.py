@@ -12,8 +12,10 @@ from metaeval_hydra.tables import read_yaml
 KEYS = (
     *("inputs", "target", "maximise", "limits", "rules"),
     *("function", "command", "low", "depends", "unwatched", "timeout", "retries", "parallel"),
+    *("templates", "copy", "outputs", "keep", "slurm"),
     *("x_opt", "f_opt", "f_range"),
 )
+INHERITED = ("templates", "copy", "outputs", "slurm")  # by a cheaper fidelity that lacks its own
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def _low(entries: dict[str, Any]) -> dict[str, dict[str, Any]]:
         if not isinstance(entry, dict):
             raise InputError("Write a cheaper fidelity as `low: {command: [...], cost: 0.05}`.")
         for key in entry:
-            one_of("setting of low:", key, ("name", "function", "command", "cost"))
+            one_of("setting of low:", key, ("name", "function", "command", "cost", *INHERITED))
         if "cost" not in entry and not ("function" in entry and "function" in entries):
             raise InputError(
                 "A cheaper fidelity needs its `cost`, as a share of one full call, such as 0.05."

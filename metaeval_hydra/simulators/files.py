@@ -9,7 +9,8 @@ from typing import Any
 
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.simulators import usercode
-from metaeval_hydra.simulators.simulator import Simulator, is_beside
+from metaeval_hydra.simulators.coupling import is_beside
+from metaeval_hydra.simulators.simulator import Simulator
 
 MAX_FILES = 200_000
 
@@ -39,12 +40,20 @@ class Files:
                 f"`depends` names {self.home / missing[0]}, which does not exist. Paths are relative to the "
                 "problem file."
             )
-        written = " ".join(str(entry) for _, entry in simulator.written.values())
+        commands = simulator.commands.values()
+        self.depends += [source for command in commands for source in command.copies.values()]
+        self.templates = {template.name for command in commands for template in command.templates.values()}
+        written = " ".join(str(entry) for _, entry in simulator.written.values()) + str(
+            entries.get("templates")
+        )
         words = [word for _, entry in simulator.written.values() for word in _listed(entry)]
         pieces = {piece for word in words for piece in (word, *re.split(r"[=:,@\s]", word))}
         found = {os.path.normpath(piece) for piece in pieces if is_beside(piece, self.home)}
-        self.named = {path for path in (*found, *self.depends) if (self.home / path).is_file()}
-        for script in [Path(path) for path in self.named if path.endswith(".py")]:
+        found -= {pattern.file for command in commands for pattern in command.patterns}
+        self.named = {
+            path for path in (*found, *self.depends, *self.templates) if (self.home / path).is_file()
+        }
+        for script in [Path(path) for path in self.named - self.templates if path.endswith(".py")]:
             imported = usercode.script_sources(self.home / script, self.home / script.parent)
             self.named |= {os.path.normpath(script.parent / name) for name in imported}
         code = (self.home / path for path in self.named if _CODE.search(path))
@@ -91,7 +100,7 @@ class Files:
 
     def is_code(self, path: str) -> bool:
         is_program = Path(path).suffix in ("", ".out") and os.access(self.home / path, os.X_OK)
-        return is_program or bool(_CODE.search(path))
+        return is_program or path in self.templates or bool(_CODE.search(path))
 
     def is_declared(self, path: str) -> bool:
         """Then its coming or going is a change too."""

@@ -1,22 +1,23 @@
 """A problem file's function or command, at each fidelity, ready to be called."""
 
-import shutil
-import sys
-import tempfile
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from metaeval_hydra.core.call import Call
-from metaeval_hydra.core.errors import InputError, number, whole
+from metaeval_hydra.core.errors import InputError, number, one_of, whole
+from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.core.task import HIGH
-from metaeval_hydra.problems.description import Description
-from metaeval_hydra.simulators import commands, usercode
-from metaeval_hydra.simulators.commands import Command, tail
+from metaeval_hydra.problems.description import INHERITED, Description
+from metaeval_hydra.simulators import coupling, functions, usercode
+from metaeval_hydra.simulators.clusters import parse_slurm
+from metaeval_hydra.simulators.commands import Command
 from metaeval_hydra.simulators.functions import Function
 from metaeval_hydra.simulators.workers import WorkerLost, WorkerPool
 
 KINDS = ("command", "function")
+KEEPS = ("all", "best", "failed", "none")
 MAX_PARALLEL = 256
 
 
@@ -26,27 +27,75 @@ class Simulator:
     def __init__(self, description: Description, kind: str | None = None) -> None:
         entries, self.description, self.home = description.entries, description, description.path.parent
         self.kind = kind = kind or next((each for each in KINDS if each in entries), KINDS[0])
+        shared = {key: entries[key] for key in INHERITED if key in entries}
+        settings = {HIGH: entries} | {name: shared | entry for name, entry in description.low.items()}
         # As the user wrote them: a kind and its entry, by fidelity.
         self.written = {HIGH: _written(entries, [kind], description.path.name)}
-        self.written |= {
-            name: _written(entry, [kind, *KINDS], "`low`") for name, entry in description.low.items()
+        for name, entry in description.low.items():
+            is_same = kind == "command" and not entry.keys() & KINDS
+            self.written[name] = self.written[HIGH] if is_same else _written(entry, [kind, *KINDS], "`low`")
+        space = description.task.space
+        self.programs: dict[str, Function | Command] = {
+            name: coupling.parse_command(settings[name] | {"command": entry}, self.home, name, space)
+            if its_kind == "command"
+            else _function(entry, self.home)
+            for name, (its_kind, entry) in self.written.items()
         }
-        self.programs = {fidelity: _program(*pair, self.home) for fidelity, pair in self.written.items()}
+        self.commands = {name: each for name, each in self.programs.items() if isinstance(each, Command)}
+        self._check_coupling()
         self.timeout = (
             None if entries.get("timeout") is None else number("timeout", entries["timeout"], 0.001, 1e8)
         )
         self.retries = whole("retries", entries.get("retries", 0), 0, 100)
         self.parallel = whole("parallel", entries.get("parallel", 1), 1, MAX_PARALLEL)
-        self._workers = WorkerPool(commands.__name__, one_thread=False)
+        self.keep = entries.get("keep", "all")
+        one_of("value of keep:", self.keep, KEEPS)
+        slurm = parse_slurm(entries.get("slurm"))
+        self.slurm = {name: slurm | parse_slurm(entry.get("slurm")) for name, entry in settings.items()}
+        self._workers = WorkerPool(functions.__name__, one_thread=False)
+
+    def _check_coupling(self) -> None:
+        entries, low = self.description.entries, self.description.low
+        if "command" not in entries and not self.commands:
+            for key in sorted(entries.keys() & {"templates", "copy", "outputs"}):
+                raise InputError(f"`{key}` is for a `command`, and {self.description.path.name} has none.")
+        for name, command in self.commands.items():
+            if command.all_templates:
+                coupling.check_filling(command, self.trial_points)
+            is_told = any("fidelity" in template.names for template in command.all_templates)
+            if name != HIGH and not is_told and not low[name].keys() & {"command", "templates", "copy"}:
+                raise InputError(
+                    f"Nothing makes the fidelity {name} cheaper. Give it a `command` or `templates` of its own, or "
+                    f"use `fidelity` in a template, as in {{{{ 10 if fidelity == '{name}' else 80 }}}}."
+                )
+
+    @cached_property
+    def trial_points(self) -> list[dict[str, Any]]:
+        """A few designs, with which to try the templates."""
+        space = self.description.task.space
+        return [space.point(x) for x in space.from_unit(space.draw(8, stream("templates")))]
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """All that it is, but for its files' contents. Each output has a key of its own, so adding one is no change."""
+        identity: dict[str, Any] = dict(self.written)
+        for name, command in self.commands.items():
+            if command.templates or command.copies:
+                templates = {path: template.name for path, template in command.templates.items()}
+                identity[name] = (*identity[name], templates, command.copies)
+            for each in command.patterns:
+                identity[f"{name}\n{each.name}"] = f"output {each.name}", each.file, each.pattern, each.take
+        return identity
 
     @property
     def files(self) -> list[Path]:
         """Those that a function or a word of a command names."""
-        paths = (
-            path
+        words = (
+            word
             for program in self.programs.values()
-            for path in ([program.file] if isinstance(program, Function) else map(Path, program.words))
+            for word in ([str(program.file)] if isinstance(program, Function) else program.words)
         )
+        paths = (Path(word) for word in words if isinstance(word, str))
         return [path for path in paths if path.is_absolute() and path.is_file()]
 
     @property
@@ -59,21 +108,12 @@ class Simulator:
             for name, text in usercode.script_sources(file, file.parent).items()
         }
 
-    def make(self, call: Call) -> Call:
-        """One attempt at a pending call. Any thread may ask."""
-        program = self.programs[call.fidelity]
-        if isinstance(program, Function):
-            return self._ended(call, program)
-        with tempfile.TemporaryDirectory(prefix="metaeval-", ignore_cleanup_errors=True) as name:
-            folder = Path(name)
-            call = self._ended(call, program, folder)
-            source = "file" if (folder / commands.OUTPUT).exists() else "printed"
-            printed = [tail(folder / log) for log in (commands.PRINTED, commands.ERRORS)]
-            return replace(call, source=source, error="\n".join(filter(None, [call.error, *printed])) or None)
-
-    def _ended(self, call: Call, program: Function | Command, *folder: Path) -> Call:
+    def call_function(self, call: Call) -> Call:
+        """One attempt at a pending call of a function, which needs no folder. Any thread may ask."""
+        function = self.programs[call.fidelity]
+        assert isinstance(function, Function)
         try:
-            outputs = self._workers.call(program, call.inputs, *folder, time_limit=self.timeout)
+            outputs = self._workers.call(function, call.inputs, time_limit=self.timeout)
         except (RuntimeError, WorkerLost) as failure:
             return replace(call, state="failed", error=str(failure).removeprefix("RuntimeError: "))
         return replace(call, state="done", outputs=outputs)
@@ -81,7 +121,7 @@ class Simulator:
     def close(self) -> None:
         """End the calls that are running, with all their children. They have not failed, and stay pending."""
         self._workers.close()
-        self._workers = WorkerPool(commands.__name__, one_thread=False)
+        self._workers = WorkerPool(functions.__name__, one_thread=False)
 
 
 def _written(entries: dict[str, Any], kinds: list[str], place: str) -> tuple[str, Any]:
@@ -92,31 +132,10 @@ def _written(entries: dict[str, Any], kinds: list[str], place: str) -> tuple[str
     raise InputError(f"To make calls, {place} needs a line such as `{kinds[0]}: {example}`.")
 
 
-def _program(kind: str, entry: Any, home: Path) -> Function | Command:
-    if kind == "function":
-        file, _, name = str(entry).rpartition(":")
-        if not file.endswith(".py") or not name.isidentifier():
-            raise InputError(f"Write the function as FILE.py:NAME, such as solve.py:mass, not {entry!r}.")
-        if not (home / file).is_file():
-            raise InputError(f"There is no file {home / file}. Paths are relative to the problem file.")
-        return Function(home / file, name, (home / file).read_bytes())
-    if not isinstance(entry, list) or not entry:
-        raise InputError(
-            "Write the command as a list of words, such as [python, solve.py]. No shell runs it."
-        )
-    # The command starts in a fresh folder, so a word that names something beside the problem file is made absolute.
-    first, *rest = map(str, entry)
-    words = [str(home / first) if (home / first).is_file() else first]
-    for word in rest:
-        words.append(str(home / word) if is_beside(word, home) and words[-1] != "-m" else word)
-    if not (shutil.which(words[0]) or shutil.which(words[0], path=Path(sys.executable).parent)):
-        raise InputError(f"Cannot run '{first}': it is not on the PATH, or not executable.")
-    if missing := [
-        word for word in words[1:2] if word.endswith((".py", ".sh")) and not Path(word).is_absolute()
-    ]:
-        raise InputError(f"There is no file {home / missing[0]}. Paths are relative to the problem file.")
-    return Command(tuple(words), home)
-
-
-def is_beside(word: str, home: Path) -> bool:
-    return word not in ("", ".", commands.INPUT, commands.OUTPUT) and (home / word).exists()
+def _function(entry: Any, home: Path) -> Function:
+    file, _, name = str(entry).rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise InputError(f"Write the function as FILE.py:NAME, such as solve.py:mass, not {entry!r}.")
+    if not (home / file).is_file():
+        raise InputError(f"There is no file {home / file}. Paths are relative to the problem file.")
+    return Function(home / file, name, (home / file).read_bytes())

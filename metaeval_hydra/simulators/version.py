@@ -24,7 +24,7 @@ class Version:
     """Plain values, which are stored as they are."""
 
     name: str = ""  # tells runs on this version from runs on another
-    programs: dict[str, Any] = field(default_factory=dict)  # by fidelity, as the user wrote them
+    programs: dict[str, Any] = field(default_factory=dict)  # as Simulator.identity gives them
     files: dict[str, dict[str, Any]] = field(
         default_factory=dict
     )  # stamp, digest, used (fidelities), rewritten
@@ -40,9 +40,9 @@ class Version:
         """
         programs, is_first = json.loads(json.dumps(programs)), not self.programs
         changed = [
-            f"the {new[0]}" if fidelity == HIGH else f"the {new[0]} of {fidelity}"
-            for fidelity, new in programs.items()
-            if self.programs.get(fidelity, new) != new
+            f"the {new[0]}" + ("" if (fidelity := part.partition("\n")[0]) == HIGH else f" of {fidelity}")
+            for part, new in programs.items()
+            if self.programs.get(part, new) != new
         ]
         self.programs |= programs
         found, passed_over, ours = files.scan(), set(self.passed_over), _standard_streams()

@@ -24,6 +24,10 @@ from metaeval_hydra.core.threads import child_environment
 class WorkerLost(Exception):
     """The call did not end by itself: it passed its time limit, or its process died."""
 
+    def __init__(self, message: str, signal: int | None = None) -> None:
+        super().__init__(message)
+        self.signal = signal  # that killed it, if not ours
+
 
 class Worker:
     """Starts at once, and imports `preload` while it waits for work."""
@@ -65,7 +69,7 @@ class Worker:
             cause = (
                 f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
             )
-            raise WorkerLost(f"Its process {cause}.") from None
+            raise WorkerLost(f"Its process {cause}.", -code if code < 0 else None) from None
         if not succeeded:
             raise value
         return value
@@ -175,7 +179,7 @@ def _answer(path: list[str], call: bytes) -> bytes:
     try:
         function, arguments = pickle.loads(call)
         return cloudpickle.dumps((True, function(*arguments)))
-    except InputError as error:
+    except (InputError, WorkerLost) as error:
         return pickle.dumps((False, error))
     except Exception as error:  # as text, since a user's exception may not unpickle
         return pickle.dumps((False, RuntimeError(f"{type(error).__name__}: {error}")))

@@ -14,6 +14,7 @@ from metaeval_hydra.experiments.sweep.job import Job
 from metaeval_hydra.simulators.workers import WorkerLost, WorkerPool
 from metaeval_hydra.tracking.record import Record
 lazy from metaeval_hydra.experiments.sweep.execute import Draw, execute  # only workers need its imports
+lazy from metaeval_hydra.simulators.clusters import dask_client
 
 _pools: dict[str, WorkerPool] = {}  # by sweep, as a later one must import the user's code afresh
 
@@ -78,17 +79,7 @@ def open_pool(workers: int | str, draw: Draw) -> Iterator[Pool]:
 
 @contextlib.contextmanager
 def _cluster(address: str, sweep: str, draw: Draw) -> Iterator[Pool]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("A cluster needs Dask, here and on its workers: pip install distributed") from None
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except OSError, ValueError:
-        raise InputError(
-            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
-        ) from None
-    with client:
+    with dask_client(address) as client:
         executor, counted = client.get_executor(pure=False), {"at": 0.0, "slots": 0}
 
         def slots() -> int:
