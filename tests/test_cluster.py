@@ -39,7 +39,8 @@ STAND_INS = {
         export SLURM_JOB_ID=$$ SLURM_JOB_NAME=$(sed -n 's/^#SBATCH --job-name=//p' $1)
         log=$(sed -n "s/%j/$$/; s/^#SBATCH --output=//p" $1) job=$(dirname $0)/jobs/$SLURM_JOB_NAME
         echo RUNNING > $job
-        setsid sh -c 'echo $$ > $1.pid; bash -c "$0" && echo COMPLETED > $1 || echo FAILED > $1' "$(cat $1)" $job > $log 2>&1 &
+        setsid sh -c 'echo $$ > $1.pid; bash -c "$0" && echo COMPLETED > $1 || echo FAILED > $1' \
+            "$(cat $1)" $job > $log 2>&1 &
         echo Submitted batch job $$""",
     "squeue": "cd $(dirname $0)/jobs; for job in $(ls | grep -v pid); do echo $job $(cat $job); done",
     "scancel": "job=$(dirname $0)/jobs/${1#--name=}; kill -- -$(cat $job.pid); echo CANCELLED > $job",
@@ -162,6 +163,15 @@ def test_a_function_is_optimised_on_dask(wing, scheduler, cli):
     table = Campaign.from_file("wing.yaml").table
     assert len(table) == 2 and set(table["parent"]) <= scheduler[1].keys()
     assert not list(wing.glob("wing.calls/*/call-*"))
+
+
+def test_a_campaign_sends_its_function_to_the_cluster(wing, scheduler):
+    with pytest.raises(InputError, match="storage"):
+        Campaign({"x": [0, 1]}, "y").optimise(lambda x: x, 2, workers=scheduler[0])
+    campaign = Campaign({"x": [0, 1]}, "y", storage="own.calls")
+    best = campaign.optimise(lambda x: {"y": x, "parent": os.getppid()}, 2, 2, scheduler[0])
+    assert best.outputs["parent"] in scheduler[1] and len(campaign.table) == 2
+    assert not list(wing.glob("own.calls/*/call-*"))
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,13 @@ def test_mistakes_are_caught_before_the_first_call(wing, cli, template, settings
     assert message in cli("optimise", "problem=wing.yaml", "budget=3", status=2).err and not paid(wing)
 
 
+def test_a_name_that_the_template_sets_is_no_mistake(wing):
+    (wing / "wing.inp").write_text(
+        "{% if x > 0 %}{% set y = x %}{% else %}{% set y = 1 %}{% endif %}X {{ y }}"
+    )
+    assert observed(0.5).y[0] == 0.04
+
+
 def test_a_command_that_reads_input_json_uses_every_input(wing):
     (wing / "wing.yaml").write_text(PROBLEM.replace("{x:", "{y: [0, 1], x:"))
     with pytest.raises(InputError, match="Nothing uses the input y"):
@@ -274,7 +281,8 @@ def test_a_call_that_ended_unheard_is_collected_unless_the_template_changed(wing
         wait_for((wing / "wing.calls/series-1/call-0001/metaeval-result.json").exists)
         driver.kill()
     (wing / "wing.inp").write_text(template)
-    assert observed(0.5).y[0] == (0.04 if calls == 1 else 0.0025) and paid(wing) == calls
+    observed(0.1)  # after which the version vouches for the template as it is now
+    assert observed(0.5).y[0] == (0.04 if calls == 1 else 0.0025) and paid(wing) == calls + 1
 
 
 def beam_theory(width, *heights):

@@ -16,5 +16,5 @@ target: mass
 limits:
   stress: {max: 200}
   deflection: {max: 4}
-low: {name: coarse, cost: 0.1}   # the template chooses its mesh by `fidelity`
+low: {name: coarse, cost: 0.2}   # the template chooses its mesh by `fidelity`
 timeout: 60

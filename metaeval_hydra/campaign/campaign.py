@@ -24,6 +24,7 @@ from metaeval_hydra.core.task import HIGH, VALUE, Task
 from metaeval_hydra.core.threads import one_thread
 from metaeval_hydra.simulators.functions import by_fidelity
 from metaeval_hydra.simulators.outputs import Outputs, as_outputs
+lazy from metaeval_hydra.campaign.remote import optimise_on_cluster
 lazy from metaeval_hydra.campaign.series import Series
 lazy from metaeval_hydra.campaign.tables import calls_of, frame_of, input_columns, table_of
 lazy from metaeval_hydra.engine import predict
@@ -196,7 +197,14 @@ class Campaign:
                     calls.append(replace(row, number=(count := count + 1)))
             journal.put(*calls)
 
-    def optimise(self, function: Any, budget: float, parallel: int = 1) -> Best | None:
+    def optimise(
+        self,
+        function: Any,
+        budget: float,
+        parallel: int = 1,
+        workers: str | None = None,
+        slurm: Mapping[str, Any] | None = None,
+    ) -> Best | None:
         """Call a function until the campaign has cost `budget` in all. Ctrl-C waits for running calls, once.
 
         Args:
@@ -205,6 +213,8 @@ class Campaign:
                 `fidelity`, or give a dict of functions by fidelity. Otherwise only full calls are made.
             budget: in full calls, those made earlier included.
             parallel: calls at one time, each in a thread.
+            workers: a cluster to make them on, "slurm" or Dask's "tcp://HOST:PORT". It must see `storage`.
+            slurm: sbatch's options, as in a problem file.
 
         Returns:
             `best`.
@@ -214,6 +224,9 @@ class Campaign:
             whole("parallel", parallel, 1, MAX_PARALLEL),
         )
         functions = by_fidelity(function, self.task)
+        if workers is not None:
+            optimise_on_cluster(self._ledger, functions, budget, self.seed, parallel, workers, slurm)
+            return self.best
 
         def attempt(call: Call) -> Call:
             try:

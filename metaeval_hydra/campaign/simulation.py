@@ -101,6 +101,8 @@ class Simulation(Problem):
 
     def _is_current(self, fidelity: str, digests: Digests) -> bool:
         now = self._made_with(fidelity)
+        with self.journal.lock("version"):
+            now |= {path: file["digest"] for path, file in self.series.version.files.items()}
         return self._changed == "reuse" or all(
             now.get(path, digest) == digest for path, digest in digests.items()
         )

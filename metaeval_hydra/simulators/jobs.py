@@ -90,6 +90,10 @@ class Job:
             is_ours = isinstance(self.program, Command) and lost.signal == signal.SIGKILL
             if self.is_remote and (lost.signal == signal.SIGTERM or is_ours or not self.ticket.exists()):
                 return None
+            if lost.signal == signal.SIGTERM:  # the driver may be getting the same signal, as at a shutdown
+                time.sleep(GRACE)
+                if not workers.close.alive:
+                    return None
             return self.outcome() or self.failure(str(lost), started)
 
     def _in_worker(self) -> Outcome:

@@ -10,7 +10,7 @@ from numbers import Integral, Real
 from typing import Any
 
 lazy from jinja2 import StrictUndefined, TemplateSyntaxError, meta, nodes
-lazy from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
+lazy from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from metaeval_hydra.core.errors import InputError, unknown
 
@@ -43,14 +43,14 @@ class Template:
         return _compiled(self)[2]
 
     def check(self, inputs: list[str]) -> None:
-        if strange := self.names - {*inputs, "fidelity"}:
+        if strange := self.names - {*inputs, "fidelity"} - _compiled(self)[3]:
             raise InputError(
                 f"In {self.name}: {unknown('input', min(strange), inputs)} Braces of the solver's own go between "
                 "{% raw %} and {% endraw %}."
             )
 
     def filled(self, inputs: dict[str, Any], fidelity: str) -> bytes:
-        template, texts, _ = _compiled(self)
+        template, texts, *_ = _compiled(self)
         try:
             text = template.render({"fidelity": fidelity, "inputs": inputs} | inputs | {"_texts": texts})
         except Exception as error:
@@ -64,6 +64,8 @@ def number_text(value: float, width: int = NUMBER_WIDTH) -> str:
         raise ValueError(f"a number is {value}")
     if isinstance(value, Integral) and len(str(value)) <= width:
         return str(value)
+    if len(exact := _with_point(repr(float(value)))) <= width:
+        return exact
     texts = (_with_point(text) for text in _spellings(float(value)))
     if not (fitting := [text for text in texts if len(text) <= width]):
         raise ValueError(f"{value} does not fit in {width} characters")
@@ -71,7 +73,6 @@ def number_text(value: float, width: int = NUMBER_WIDTH) -> str:
 
 
 def _spellings(value: float) -> Iterator[str]:
-    yield repr(value)
     for digits in range(17, 0, -1):
         yield f"{value:.{digits}g}"
         yield re.sub(r"e\+?(-?)0?(?=\d)", r"e\1", f"{value:.{digits - 1}e}")
@@ -92,14 +93,14 @@ def _encoding(source: bytes) -> str:
 
 
 @cache
-def _compiled(template: Template) -> tuple[Any, list[str], set[str]]:
-    """Jinja's template, the solver's own texts between its tags, and the names that it reads."""
+def _compiled(template: Template) -> tuple[Any, list[str], set[str], set[str]]:
+    """Jinja's template, the solver's own texts between its tags, the names that it reads, and those that it sets."""
     source, texts = _separated(template.source.decode(_encoding(template.source), "surrogateescape"))
     jinja = ImmutableSandboxedEnvironment(undefined=StrictUndefined, finalize=_printed)
     jinja.filters["width"] = lambda value, width: number_text(value, width).rjust(width)
+    known = {name: getattr(math, name) for name in _FUNCTIONS.split()} | dict(jinja.globals)
     jinja.globals.clear()  # or an input called `range` or `max` would never count as read
-    known = {name: getattr(math, name) for name in _FUNCTIONS.split()}
-    known |= {each.__name__: each for each in (abs, min, max, round, int, float)} | {"range": safe_range}
+    known |= {each.__name__: each for each in (abs, min, max, round, int, float)}
     try:
         tree = jinja.parse(source)
         names = meta.find_undeclared_variables(tree) - {"_texts"}
@@ -113,7 +114,8 @@ def _compiled(template: Template) -> tuple[Any, list[str], set[str]]:
     called = {call.node.name for call in tree.find_all(nodes.Call) if isinstance(call.node, nodes.Name)}
     items = (each for each in tree.find_all(nodes.Getitem) if getattr(each.node, "name", "") == "inputs")
     quoted = {str(each.arg.value) for each in items if isinstance(each.arg, nodes.Const)}
-    return compiled, texts, (names - (called & known.keys()) - {"inputs", "pi"}) | quoted
+    own = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"}
+    return compiled, texts, (names - (called & known.keys()) - {"inputs", "pi"}) | quoted, own
 
 
 def _separated(text: str) -> tuple[str, list[str]]:

@@ -1,0 +1,155 @@
+"""Real solvers and clusters.
+
+python benchmarks/solvers.py calculix [ENTRANT ...]   what it costs to come within 1 % of the least mass
+python benchmarks/solvers.py licences                 how many of 32 licences are busy on Dask, with calls of 20 s
+
+The entrants are ours, ours_fine (without the coarse mesh) and optuna_gp, which needs pip install ".[peers]".
+"""
+
+import contextlib
+import socket
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from harness import METAEVAL, show
+from scipy.optimize import minimize
+lazy import optuna
+
+from metaeval_hydra import Campaign
+from metaeval_hydra.problems.description import read_description
+from metaeval_hydra.simulators.simulator import Simulator
+
+PART = read_description(Path(__file__).parents[1] / "examples/cantilever/cantilever.yaml")
+COMMANDS, INPUTS, LIMITS = Simulator(PART).commands, PART.entries["inputs"], PART.entries["limits"]
+SEEDS, MOST = range(5), 80
+LICENCES, SECONDS, ROUNDS = 32, 20, 6
+
+
+def solve(inputs, fidelity="high"):
+    with tempfile.TemporaryDirectory() as folder:
+        COMMANDS[fidelity].run(inputs, Path(folder))
+        return COMMANDS[fidelity].results(Path(folder))[0]
+
+
+def excess(outputs):
+    return np.array([outputs[name] / limit["max"] - 1 for name, limit in LIMITS.items()])
+
+
+def least_mass():
+    """By SLSQP on the fine mesh itself, from the middle of the box."""
+    low, high = np.array(list(INPUTS.values())).T
+    at = cache(lambda *u: solve(dict(zip(INPUTS, (low + u * (high - low)).tolist(), strict=True))))
+    found = minimize(
+        lambda u: np.log(at(*u)["mass"]),
+        np.full(len(low), 0.5),
+        method="SLSQP",
+        bounds=[(0, 1)] * len(low),
+        constraints={"type": "ineq", "fun": lambda u: -excess(at(*u))},
+        options={"eps": 1e-3, "ftol": 1e-5},
+    )
+    print("The least mass:", at(*found.x), "at", (low + found.x * (high - low)).round(1), flush=True)
+    return at(*found.x)["mass"]
+
+
+def ours(seed, low=PART.task.low):
+    """Each entrant yields its cost so far and the outputs, at each full call."""
+    campaign = Campaign(INPUTS, "mass", limits=LIMITS, low=dict(low), seed=seed)
+    while True:
+        (call,) = campaign.ask()
+        campaign.tell(call, outputs := solve(call.inputs, call.fidelity))
+        if call.fidelity == "high":
+            yield campaign.cost, outputs
+
+
+def ours_fine(seed):
+    return ours(seed, {})
+
+
+def optuna_gp(seed):
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(sampler=optuna.samplers.GPSampler(seed=seed, deterministic_objective=True))
+    while True:
+        trial = study.ask()
+        outputs = solve({name: trial.suggest_float(name, *bounds) for name, bounds in INPUTS.items()})
+        for name, value in zip(LIMITS, excess(outputs).tolist(), strict=True):
+            trial.set_constraint(name, value)
+        study.tell(trial, outputs["mass"])
+        yield trial.number + 1, outputs
+
+
+def cost_to_reach(calls, mass):
+    for cost, outputs in calls:
+        if outputs["mass"] <= mass and excess(outputs).max() <= 0:
+            return cost
+        if cost >= MOST:
+            return np.inf
+
+
+def calculix(*names):
+    entrants, mass, rows = (
+        {each.__name__: each for each in (ours, ours_fine, optuna_gp)},
+        1.01 * least_mass(),
+        [],
+    )
+    for name in names or entrants:
+        costs = []
+        for seed in SEEDS:
+            costs.append(cost_to_reach(entrants[name](seed), mass))
+            print(name, seed, costs[-1], file=sys.stderr, flush=True)
+        rows.append(
+            {"entrant": name, "median": np.median(costs), "by seed": ", ".join(f"{c:g}" for c in costs)}
+        )
+    show(rows, "Full calls until a design within the limits is within 1 % of the least mass")
+
+
+@contextlib.contextmanager
+def dask(*words):
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "dask", *words, *quiet], stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+SLEEPER = f"""
+start=$(date +%s.%N); sleep {SECONDS}
+awk 'BEGIN {{ print ({{{{ a }}}} - 0.3) ^ 2 + ({{{{ b }}}} * {{{{ c }}}} - 0.2) ^ 2 + sin(5 * {{{{ d }}}}) }}'
+echo $start $(date +%s.%N) > times
+"""
+
+
+def licences():
+    """The solver notes its own start and end, so all that we do around it counts as idle."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address = f"tcp://127.0.0.1:{port}"
+    worker = ["worker", address, "--nthreads", str(LICENCES // 2), "--no-nanny"]
+    with (
+        tempfile.TemporaryDirectory() as name,
+        dask("scheduler", "--port", str(port)),
+        dask(*worker),
+        dask(*worker),
+    ):
+        (Path(name) / "solve.sh").write_text(SLEEPER)
+        (Path(name) / "p.yaml").write_text(
+            f"command: [sh, solve.sh]\ntemplates: [solve.sh]\nparallel: {LICENCES}\n"
+            "inputs: {a: [0, 1], b: [0, 1], c: [0, 1], d: [0, 1]}"
+        )
+        words = ["optimise", "problem=p.yaml", f"budget={LICENCES * ROUNDS}", f"workers={address}"]
+        subprocess.run([*METAEVAL, *words], cwd=name, check=True, stdout=subprocess.DEVNULL)
+        times = np.array([np.loadtxt(file) for file in Path(name).glob("p.calls/*/call-*/times")])
+    first, spans = times.min(), {"the last call starts": times[:, 0].max(), "the last call ends": times.max()}
+    busy = {span: np.diff(times.clip(max=end)).sum() / (end - first) for span, end in spans.items()}
+    show([{"from the first call until": span, "busy": round(mean, 1)} for span, mean in busy.items()])
+
+
+if __name__ == "__main__":
+    {"calculix": calculix, "licences": licences}[sys.argv[1]](*sys.argv[2:])
