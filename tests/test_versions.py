@@ -118,7 +118,8 @@ def test_logs_results_stores_and_environments_are_no_change(simple, tmp_path):
     ]
     texts = dict.fromkeys(others, "") | {"calls.csv": "x,y\n", "drive.py": "import metaeval_hydra\n"}
     texts["other.yaml"] = "inputs: {}\ntarget: z\n"
-    for name in ("last.dat", "env/pyvenv.cfg"):
+    texts["wing/run.py"] = ""
+    for name in ("last.dat", "env/pyvenv.cfg", "wing/wing.calls/x"):
         simple.write(name, "from an earlier try")
     for step in range(3):
         for name, text in texts.items():
