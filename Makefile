@@ -5,7 +5,7 @@ METAEVAL := $(BIN)/python -m metaeval_hydra
 PRESETS ?= paper1 paper2
 ARGS ?=
 
-.PHONY: help install run test ui quick paper1 paper2 tables figures bench
+.PHONY: help install run test ui quick paper1 paper2 fronts tables figures bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
@@ -46,6 +46,9 @@ paper1: $(READY) ## Run what is missing of paper 1's 9,900 runs, then report
 
 paper2: $(READY) ## Run what is missing of paper 2's study, then report
 	$(call study,paper2)
+
+fronts: $(READY) ## Run what is missing of the study of several objectives, then report
+	$(call study,fronts)
 
 # One study with runs is enough, so the others' absence is told only if there is none.
 rebuild = @status=2; for preset in $(PRESETS) $(PRESETS:=_quick); do \

@@ -9,11 +9,13 @@ from metaeval_hydra.core.stored import restore
 lazy from metaeval_hydra.campaign.campaign import Campaign
 lazy from metaeval_hydra.experiments.api import evaluate, make_benchmark, make_model
 lazy from metaeval_hydra.optimisers.optuna_sampler import OptunaSampler
+lazy from metaeval_hydra.problems.benchmark import Benchmark
 lazy from metaeval_hydra.problems.problem import Problem
 lazy from metaeval_hydra.report.advice.recommend import recommend
 lazy from metaeval_hydra.report.export import load_runs
 
 __all__ = [
+    "Benchmark",
     "Campaign",
     "OptunaSampler",
     "Problem",

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from metaeval_hydra import Problem, make_benchmark
+from metaeval_hydra import Benchmark, Problem, make_benchmark
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.experiments.catalogue import option, options
+from metaeval_hydra.experiments.config import build_problem
 from metaeval_hydra.problems.metrics import distance_to_optimum, r2
 
 BUILT_IN = [name for name in options("benchmark") if "/" not in name]
@@ -137,6 +138,13 @@ def test_bbob_is_iohs():
         (lambda: make_benchmark("akley"), "Did you mean 'ackley'"),
         (lambda: make_benchmark("suite/bbob", function=25), "1 to 24"),
         (lambda: make_benchmark("sphere")(np.zeros((3, 5))), "2 inputs"),
+        (lambda: make_benchmark("sphere", noise=-1), "benchmark.noise must be"),
+        (lambda: Benchmark(np.sum, [(0, 1)] * 2)(np.zeros((3, 2))), "a row for each point"),
+        (lambda: Benchmark(np.abs, [(0, 1)] * 2, f_opt=0, objectives=2), "points of the true front"),
+        (
+            lambda: build_problem({"_target_": "builtins.dict"}, None, 0),
+            "must return a metaeval_hydra.Benchmark",
+        ),
     ],
 )
 def test_bad_problems_are_refused(make, message):

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -17,6 +18,10 @@ from sklearn.svm import SVR
 from metaeval_hydra import Problem, evaluate, make_benchmark
 from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.experiments.catalogue import option
+from metaeval_hydra.experiments.config import build_optimiser
+from metaeval_hydra.experiments.evaluation import Setup
+from metaeval_hydra.experiments.progress import progress
 from metaeval_hydra.surrogates.validation import split
 
 
@@ -158,3 +163,32 @@ def test_bad_input_is_refused_before_any_call(arguments, message):
     with pytest.raises(InputError, match=message):
         evaluate(Problem(calls.append, [(0, 1)]), **arguments)
     assert calls == []
+
+
+def test_noise_has_its_size_and_follows_the_seed_alone():
+    problem = make_benchmark("sphere", 3, noise=0.1)
+
+    def noise(model, seed):
+        full = evaluate(problem, model, n_samples=2000, seed=seed).history[:2000]
+        return full.y - problem(problem.from_unit(full.U))
+
+    median = np.median(problem(np.random.default_rng(0).uniform(*problem.bounds.T, (50_000, 3))))
+    assert noise("mean", 0).std() == pytest.approx(0.1 * median, rel=0.05)
+    np.testing.assert_array_equal(noise("mean", 0), noise("linear", 0))
+    assert abs(np.corrcoef(noise("mean", 0), noise("mean", 1))[0, 1]) < 0.1
+    assert problem.with_instance(5).noise == pickle.loads(pickle.dumps(problem)).noise == 0.1
+
+
+@pytest.mark.parametrize("optimiser", ["cma", "plain_cma", "adaptive"])
+def test_a_noisy_run_is_scored_on_true_values(optimiser):
+    problem = make_benchmark("booth", noise=0.5)
+    result = evaluate(problem, "rbf", optimiser=optimiser, n_samples=12, budget=18, seed=1)
+    full, metrics = result.history.full, result.metrics
+    true = problem(problem.from_unit(full.U))
+    assert full.y.min() < 0 < metrics["delta_f_raw"] == pytest.approx(problem(result.x_best))
+    assert metrics["f_best_sample"] == true[full.y[:12].argmin()] > true[:12].min()
+    assert metrics["delta_f_best_sample"] == metrics["f_best_sample"] / problem.f_range
+    setup = Setup(problem, None, None, build_optimiser(option("optimiser", optimiser)), 12, 18, 1)
+    curve = progress(setup, result)["best_delta_f"]
+    assert curve[-1] == pytest.approx(metrics["delta_f"]) and np.isin(curve, true / problem.f_range).all()
+    assert optimiser == "adaptive" or curve[11] == metrics["delta_f_best_sample"]

@@ -48,6 +48,7 @@ def test_cells_equal_hydras(composer, arguments):
 @pytest.mark.parametrize("group", [group for group in GROUPS if group != "experiment"])
 def test_every_option_can_be_planned(group):
     names = [name for name in options(group) if not name.startswith("user/") and name != "optuna_gp"]
+    names = [name for name in names if name not in ("suite/pymoo", "nsga2")]  # these need each other
     assert len(plan(f"{group}={','.join(names)}", "n_samples=49").jobs) == len(names)
 
 

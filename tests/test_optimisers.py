@@ -17,6 +17,7 @@ from metaeval_hydra.optimisers.strategy import Strategy, quiet_options
 from metaeval_hydra.surrogates import Multiquadric
 
 OPTIMISERS = [name for name in options("optimiser") if name != "optuna_gp" or find_spec("torch")]
+OPTIMISERS.remove("nsga2")  # it needs several objectives
 
 
 def watched(f, calls):

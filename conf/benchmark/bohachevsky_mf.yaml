@@ -6,3 +6,4 @@ f_range: 76
 shift: false
 rotate: false
 low_cost: 0.01
+noise: 0

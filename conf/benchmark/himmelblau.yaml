@@ -10,3 +10,4 @@ f_range: 309
 shift: false
 rotate: false
 low_cost: 0.01
+noise: 0

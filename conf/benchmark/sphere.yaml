@@ -8,3 +8,4 @@ rotate: false
 instance: null
 low_quality: 1.0
 low_cost: 0.01
+noise: 0

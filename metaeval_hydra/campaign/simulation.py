@@ -19,7 +19,7 @@ from metaeval_hydra.core.call import Call
 from metaeval_hydra.core.durable import write_durably
 from metaeval_hydra.core.errors import CombinationError, InputError, flag
 from metaeval_hydra.core.history import History
-from metaeval_hydra.core.task import HIGH
+from metaeval_hydra.core.task import HIGH, Target
 from metaeval_hydra.problems.description import Description, read_description
 from metaeval_hydra.problems.problem import Problem
 from metaeval_hydra.simulators import coupling, usercode
@@ -213,11 +213,11 @@ class Simulation(Problem):
             :, 0
         ]
 
-    def unrecorded(self) -> Problem:
+    def unrecorded(self, output: str) -> Problem:
         program, inputs = self.simulator.programs[HIGH], self.description.entries["inputs"]
         assert isinstance(program, Function)
-        target = self.task.targets[0].output
-        return Direct(str(program.file), program.name, program.source, inputs, target, self.maximise)
+        maximise = Target(output, maximise=True) in self.task.targets
+        return Direct(str(program.file), program.name, program.source, inputs, output, maximise)
 
     def continued_design(self, name: str, U: np.ndarray) -> np.ndarray:
         assert self.journal.folder

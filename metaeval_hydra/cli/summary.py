@@ -79,7 +79,8 @@ def _table(runs: list[tuple[Job, Summary]], swept: list[str]) -> None:
     groups, pooled = _grouped(runs, keys), [key for key in swept if key not in keys]
     present = {name for _, summary in runs for name in summary.metrics}
     names = ["r2", "r2_test", "delta_x", "delta_f", "delta_f_best_sample"]
-    names += [] if "delta_f" in present else ["f_best", "gain"]
+    names += ["delta_hv", "delta_hv_best_sample", "front_size"]
+    names += [] if {"delta_f", "delta_hv"} & present else ["f_best", "gain"]
     if any(job.config["choices"]["optimiser"] != "cma" for job, _ in runs) or "delta_f" not in present:
         names += ["high_evals"] + ["low_evals"] * any(summary.metrics.get("low_evals") for _, summary in runs)
     names = [name for name in names if name in present]

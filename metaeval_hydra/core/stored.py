@@ -21,6 +21,7 @@ KINDS = frozendict(
     svr="metaeval_hydra.surrogates.SupportVectors",
     surrogate="metaeval_hydra.surrogates.Surrogate",
     by_columns="metaeval_hydra.surrogates.ByColumns",
+    by_output="metaeval_hydra.surrogates.ByOutput",
     coarse_trend="metaeval_hydra.surrogates.CoarseTrend",
     benchmark="metaeval_hydra.problems.benchmarks.rebuild",
     function="metaeval_hydra.simulators.direct.Direct",

@@ -16,8 +16,11 @@ def point_text(point: dict[str, Any], digits: int = 8) -> str:
     return ", ".join(f"{k}={v:.{digits}g}" if isinstance(v, float) else f"{k}={v}" for k, v in point.items())
 
 
-def archive_of(history: History, problem: Problem) -> pd.DataFrame:
-    """Every full call in the problem's units, with what was spent by then and the best that met the limits."""
+def archive_of(history: History, problem: Problem, progress: dict[str, Any] | None = None) -> pd.DataFrame:
+    """Every full call in the problem's units, with what was spent by then and the best that met the limits.
+
+    `progress` has more columns, or truer ones.
+    """
     task, is_full, is_paid = history.task, history.fidelity == 0, ~history.free
     full = history.full
     best = full.best_so_far()
@@ -27,10 +30,14 @@ def archive_of(history: History, problem: Problem) -> pd.DataFrame:
         "high_evals": np.cumsum(is_full & is_paid)[is_full],
         "low_evals": np.cumsum(~is_full & is_paid)[is_full],
         "cost": np.cumsum(task.costs[history.fidelity] * is_paid)[is_full].round(9),
-        "best_f": problem.sign * best,
     }
+    if problem.has_several:
+        columns["on_front"] = np.isin(np.arange(len(full)), full.front())
+    else:
+        columns["best_f"] = problem.sign * best
     if problem.f_opt is not None:
         columns["best_delta_f"] = problem.regret(best) / problem.f_range
+    columns |= progress or {}
     if full.failed.any():
         columns["error"] = np.where(full.failed, full.errors, np.full(len(full), None))
     return pd.DataFrame(columns)
@@ -39,7 +46,7 @@ def archive_of(history: History, problem: Problem) -> pd.DataFrame:
 def curves_of(archive: pd.DataFrame) -> dict[str, list[tuple[int, float]]]:
     rows = archive.drop_duplicates("high_evals", keep="last")
     rows = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, CURVE_STEPS).round().astype(int))]
-    names = [name for name in ("best_f", "best_delta_f") if name in rows]
+    names = [name for name in ("best_f", "best_delta_f", "best_delta_hv") if name in rows]
     return {name: list(zip(rows["high_evals"].tolist(), rows[name].tolist(), strict=True)) for name in names}
 
 

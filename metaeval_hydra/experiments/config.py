@@ -3,19 +3,20 @@
 import pickle
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
-from hydra.utils import instantiate
+from hydra.utils import get_class, instantiate
 from sklearn.base import is_classifier
 
 from metaeval_hydra.campaign.caller import MAX_BUDGET
 from metaeval_hydra.core.call import Call
 from metaeval_hydra.core.errors import CombinationError, InputError, whole
-from metaeval_hydra.experiments.catalogue import Config
+from metaeval_hydra.experiments.catalogue import Config, built_in_target, options
 from metaeval_hydra.experiments.evaluation import Result, Setup, run
 from metaeval_hydra.optimisers.optimiser import Optimiser
 from metaeval_hydra.optimisers.own import as_optimiser
+from metaeval_hydra.problems.benchmark import Benchmark
 from metaeval_hydra.problems.problem import Problem
 from metaeval_hydra.problems.samplers import Sampler, as_sampler
 from metaeval_hydra.surrogates import Exact
@@ -50,11 +51,22 @@ def _factory(node: bytes) -> Any:
 
 
 def build_problem(node: Config, dims: int | None, seed: int) -> Problem:
-    """`instance: null` follows the run's seed."""
-    if "instance" not in node:
-        return build("benchmark", node, dims=dims)
-    instance = seed if node["instance"] is None else node["instance"]
-    return build("benchmark", node | {"instance": None}, dims=dims, instance=instance)
+    """`instance: null` follows the run's seed. `noise` is for the run, and not for the benchmark's function."""
+    settings, more = {key: value for key, value in node.items() if key != "noise"}, {}
+    if "instance" in node:
+        settings["instance"], more["instance"] = None, seed if node["instance"] is None else node["instance"]
+    problem = build("benchmark", settings, dims=dims, **more)
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"{node['_target_']} must return a metaeval_hydra.Benchmark, not {type(problem).__name__}."
+        )
+    if dims not in (None, problem.dims):
+        raise CombinationError(f"This benchmark has {problem.dims} dimensions, not {dims}. Leave dims out.")
+    if isinstance(problem, Benchmark):
+        return problem.with_noise(0 if node.get("noise") is None else node["noise"])
+    if node.get("noise"):
+        raise CombinationError("Noise is added only to a Benchmark. Leave benchmark.noise out.")
+    return problem
 
 
 def build_model(node: Config) -> Any:
@@ -126,8 +138,16 @@ class Parts:
         return self.tuner.run(setup) if self.tuner else run(setup)
 
     def _check_together(self, budget: Any) -> None:
-        if len(self.problem.task.targets) > 1:
-            raise CombinationError("A run has one target. For a front, use: metaeval optimise problem=FILE")
+        count = len(self.problem.task.targets)
+        if not _takes(self.optimiser, count):
+            needs = "one objective" if count > 1 else "several objectives"
+            raise CombinationError(
+                f"This optimiser needs {needs}, and the problem has {count}. Use {_serving(count > 1)}."
+            )
+        if self.tuner and count > 1 and not self.tuner.takes_several:
+            raise CombinationError(
+                f"This tuner needs one objective, and the problem has {count}. Use tune=r2 or tune=none."
+            )
         if self.sampler.needs_optimum and self.problem.x_opt is None:
             raise CombinationError("A centred sampler needs the optimum. Give x_opt, or use sampler=lhs.")
         if self.optimiser.needs_low and self.problem.low is None:
@@ -138,6 +158,18 @@ class Parts:
             )
         if self.problem.is_expensive and budget is None:
             raise InputError("A command needs a budget of calls. Add one, such as budget=60.")
+
+
+def _takes(optimiser: Any, objectives: int) -> bool:
+    return optimiser.takes_several if objectives > 1 else optimiser.takes_one
+
+
+@cache
+def _serving(several: bool) -> str:
+    """The built-in optimisers for one objective, or for several."""
+    classes = {name: get_class(built_in_target("optimiser", name)) for name in options("optimiser")}
+    *rest, last = (name for name, kind in classes.items() if _takes(kind, 1 + several))
+    return f"optimiser={', '.join(rest)} or {last}"
 
 
 def prepared(config: Config) -> tuple[Parts, Setup]:

@@ -9,6 +9,7 @@ from metaeval_hydra.optimisers.optimiser import Optimiser, Search, Steps
 @dataclass
 class Adaptive(Optimiser):
     is_engine = True
+    takes_several = True
 
     def design_size(self, dims: int) -> int:
         return 0

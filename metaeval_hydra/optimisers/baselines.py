@@ -16,6 +16,8 @@ from metaeval_hydra.optimisers.strategy import quiet_options, usual_population
 
 
 class RandomSearch(Optimiser):
+    takes_several = True
+
     def design_size(self, dims: int) -> int:
         return 0
 

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
 
 from metaeval_hydra.core.history import History
 from metaeval_hydra.core.seeds import stream
+from metaeval_hydra.core.task import Task
 from metaeval_hydra.surrogates import Surrogate
 
 type Steps = Generator[History, History]  # yields pending calls, and is sent their results
@@ -21,11 +22,12 @@ class Search:
 
     design: History
     budget: int
-    model: Surrogate  # unfitted, and not to be changed
+    model: Any  # an unfitted Surrogate, or for several objectives a ByOutput. It is not to be changed.
     seed: int
     folds: list[tuple[Surrogate, np.ndarray]] = field(default_factory=list)  # each with its training rows
-    surrogate: Surrogate | None = None  # the final one; left None, the run fits one to all calls
-    reported: list[int] = field(default_factory=list)  # rows among the full calls; left empty, the best one
+    surrogate: Any = None  # the final one; left None, the run fits one to all calls
+    reported: list[int] = field(default_factory=list)  # rows among the full calls; left empty, the best
+    predicted: np.ndarray | None = None  # the objectives that the models expected of a front
     fit_seconds: float = 0.0
     metrics: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -33,12 +35,13 @@ class Search:
     def __post_init__(self) -> None:
         self.task, self.rng = self.design.task, stream("search", self.seed)
         self.history = self.design  # every call, once the search has ended
+        self.best = 0  # and then the row of x_best among the full calls
 
     def calls(self, U: np.ndarray, fidelity: int = 0) -> History:
         """To yield: calls at the nearest points that are allowed."""
         return History.asked(self.task, self.task.space.snap(U), fidelity)
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Surrogate:
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Any:
         """Fit a copy of the model, and count the time."""
         started = time.perf_counter()
         fitted = clone(self.model).fit(X, y)
@@ -51,6 +54,7 @@ class Optimiser:
     needs_low = False  # it uses a co-surrogate
     is_engine = False  # on a simulator it is a campaign, and cheaper calls count towards the budget
     per_fold = False  # it searches the folds' models
+    takes_one, takes_several = True, False  # objectives
     iterative: ClassVar[bool] = True  # it goes on calling the true function, so it has a convergence curve
 
     def sizes(self, dims: int, n_samples: int | None, budget: int | None) -> tuple[int, int]:
@@ -66,6 +70,10 @@ class Optimiser:
 
     def design_size(self, dims: int) -> int:
         return 20
+
+    def most_calls(self, n_samples: int, budget: int) -> int:
+        """Full calls, with the design's."""
+        return budget if self.iterative else n_samples + self.least_calls
 
     def most_low_calls(self, dims: int, n_samples: int, budget: int, low_cost: float) -> int:
         """Calls of the low fidelity that the budget does not count. A simulator's user is told before a run."""
@@ -119,7 +127,17 @@ def low_at_full(history: History) -> np.ndarray:
 def training_data(
     full: History, low: np.ndarray | None = None, among: np.ndarray | bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """X and y of the full calls that are done, `among` a mask. For a co-surrogate, X ends in `low`."""
+    """X and y of the full calls that are done, `among` a mask. For a co-surrogate, X ends in `low`.
+
+    With several objectives, y has a column for each of the task's outputs.
+    """
     X = full.U if low is None else np.column_stack([full.U, low])
     rows = among & full.done & ~np.isnan(X[:, -1])
-    return X[rows], full.y[rows]
+    return X[rows], (full.y if len(full.task.targets) == 1 else full.outputs * signs(full.task))[rows]
+
+
+def signs(task: Task) -> np.ndarray:
+    """For each output: what turns an objective into a value to minimise, and leaves any other as it is."""
+    return np.array(
+        [target.sign for target in task.targets] + [1.0] * (len(task.outputs) - len(task.targets))
+    )

@@ -10,24 +10,28 @@ from metaeval_hydra.surrogates import Kriging
 class Screen:
     def __init__(self, history: History, among: np.ndarray | bool = True) -> None:
         """The limits are learnt from the rows in the mask `among`."""
-        self.history, good = history, history.done
-        self.good, self.failed = history.U[good], history.U[~good]
-        rows = good & among
+        self.history, self.has_failures = history, not history.done.all()
+        rows = history.done & among
         self.limits = [Kriging().fit(history.U[rows], margin) for margin in history.margins[rows].T]
 
     def __call__(self, U: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The predicted values, but worse than any of them where a call is expected to be of no use."""
-        if not self.limits and not len(self.failed):
+        if not self.limits and not self.has_failures:
             return np.where(np.isnan(values), np.inf, values)
-        violation = np.zeros(len(U))
+        violation = nearness_to_failures(self.history, U)
         if self.limits:
             # The optimum usually lies on a limit, where the mean alone would be wrong half of the time.
             predictions = (limit.predict(U, return_std=True) for limit in self.limits)
             violation += self.history.excess(np.column_stack([mean + 2 * std for mean, std in predictions]))
-        if len(self.failed):
-            to_good, to_failed = cdist(U, self.good).min(1), cdist(U, self.failed).min(1)
-            violation += np.maximum(to_good / (to_good + to_failed + 1e-300) - 0.4, 0)
         return feasible_first(self.history, values, violation)
+
+
+def nearness_to_failures(history: History, U: np.ndarray) -> np.ndarray:
+    """0 for a point that is clearly nearer to a call that succeeded than to any that failed."""
+    if (good := history.done).all():
+        return np.zeros(len(U))
+    to_good, to_failed = cdist(U, history.U[good]).min(1), cdist(U, history.U[~good]).min(1)
+    return np.maximum(to_good / (to_good + to_failed + 1e-300) - 0.4, 0)
 
 
 def feasible_first(history: History, values: np.ndarray, violation: np.ndarray) -> np.ndarray:

@@ -7,38 +7,14 @@ from typing import Any
 import numpy as np
 
 from metaeval_hydra.core.errors import CombinationError, InputError, flag, number, one_of, whole
-from metaeval_hydra.core.history import History
+from metaeval_hydra.core.parsing import MAX_TARGETS
 from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.core.space import MAX_DIMS, from_unit
-from metaeval_hydra.core.stored import FORMAT, restore
-from metaeval_hydra.problems import formulas, transforms
-from metaeval_hydra.problems.problem import Problem
+from metaeval_hydra.problems import formulas, pymoo_suite, transforms
+from metaeval_hydra.problems.benchmark import Benchmark
+from metaeval_hydra.problems.evolution import require_pymoo
 
 DEFAULT_DIMS = 2
-
-
-class Benchmark(Problem):
-    """A cheap, vectorised problem with a known optimum. `recipe` holds the plain values that rebuild it."""
-
-    recipe: dict[str, Any]
-
-    def _values(self, X: np.ndarray, fidelity: int) -> np.ndarray:
-        return self.functions[fidelity](X)
-
-    def observe(self, asked: History) -> History:
-        X, values = self.from_unit(asked.U), np.empty(len(asked))
-        for fidelity in set(asked.fidelity.tolist()):
-            values[asked.fidelity == fidelity] = self._values(X[asked.fidelity == fidelity], fidelity)
-        return asked.told(values)
-
-    def regret(self, y: np.ndarray) -> np.ndarray:
-        return np.maximum(super().regret(y), 0)  # rounding can put a value just below the optimum
-
-    def with_instance(self, instance: int) -> Benchmark:
-        return rebuild({**self.recipe, "instance": instance}) if "instance" in self.recipe else self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore, ("benchmark", FORMAT, {"recipe": self.recipe})
 
 
 _KINDS: dict[str, Callable[..., Benchmark]] = {}
@@ -46,7 +22,8 @@ _KINDS: dict[str, Callable[..., Benchmark]] = {}
 
 def rebuild(recipe: dict[str, Any]) -> Benchmark:
     settings = dict(recipe)
-    return _KINDS[settings.pop("kind")](**settings)
+    kind, noise = settings.pop("kind"), settings.pop("noise", 0.0)
+    return _KINDS[kind](**settings).with_noise(noise)
 
 
 def _kind(build: Callable[..., Benchmark]) -> Callable[..., Benchmark]:
@@ -147,6 +124,20 @@ def bbob(
     low = transforms.synthetic_low(f, bounds, x_opt, f_opt, _quality(low_quality), rng)
     f_range = f(from_unit(transforms.spread_points(dims), bounds)).max() - f_opt
     return Benchmark(f, bounds, low, low_cost, x_opt, f_opt, f_range=f_range)
+
+
+@_kind
+def pymoo(
+    *, function: str, dims: int | None = None, objectives: int | None = None, difficulty: int | None = None
+) -> Benchmark:
+    """One of pymoo's problems, by the name that its `get_problem` takes."""
+    require_pymoo("benchmark=suite/pymoo")
+    return pymoo_suite.benchmark(
+        str(function).lower(),
+        None if dims is None else whole("dims", dims, 1, MAX_DIMS),
+        None if objectives is None else whole("benchmark.objectives", objectives, 1, MAX_TARGETS),
+        None if difficulty is None else whole("benchmark.difficulty", difficulty, 1, 16),
+    )
 
 
 def _formula(name: str) -> transforms.Formula:

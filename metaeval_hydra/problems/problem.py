@@ -10,6 +10,9 @@ from metaeval_hydra.core.errors import InputError, flag, number
 from metaeval_hydra.core.history import History
 from metaeval_hydra.core.space import MAX_DIMS, Space
 from metaeval_hydra.core.task import Target, Task
+from metaeval_hydra.problems.hypervolume import nondominated
+
+type Observe = Callable[[History], History]  # makes the pending calls that it is given
 
 
 class Problem:
@@ -30,6 +33,9 @@ class Problem:
     """
 
     is_expensive = False  # a simulator command: calls are made only within a budget that the user gave
+    noise = 0.0  # that a run adds, as a share of the median regret
+    front: np.ndarray | None = None  # the true one, of several objectives, turned so that lower is better
+    front_note = ""  # where that comes from, if the user should know
 
     def __init__(
         self,
@@ -50,17 +56,24 @@ class Problem:
         target = Target("f", flag("maximise", maximise))
         self._describe(Task(Space.box(_checked_bounds(bounds)), (target,), low=costs), x_opt, f_opt, f_range)
 
-    def _describe(self, task: Task, x_opt: ArrayLike | None, f_opt: float | None, f_range: float) -> None:
+    def _describe(self, task: Task, x_opt: ArrayLike | None, f_opt: Any, f_range: float) -> None:
         self.task, self.space, self.bounds, self.dims = task, task.space, task.space.bounds, task.space.dims
         self.maximise, self.sign = task.targets[0].maximise, task.targets[0].sign
         self.low_cost = next(iter(task.low.values()), 0.0)
         self.to_unit, self.from_unit = task.space.to_unit, task.space.from_unit
         self.x_opt = None if x_opt is None else self._checked_optimum(x_opt)
-        self.f_opt = None if f_opt is None else number("f_opt", f_opt)
+        self.f_opt = None if f_opt is None or self.has_several else number("f_opt", f_opt)
+        if f_opt is not None and self.has_several:
+            self.front = self._checked_front(f_opt)
         self.f_range = number("f_range", f_range, 1e-300)
 
+    @property
+    def has_several(self) -> bool:
+        """Objectives, and so a front in place of an optimum."""
+        return len(self.task.targets) > 1
+
     def __call__(self, X: ArrayLike) -> Any:
-        """The values at the rows of X, or a float for one point."""
+        """The values at the rows of X, or a float for one point. Several objectives give a row for each."""
         return self._call(X, 0)
 
     @property
@@ -73,7 +86,7 @@ class Problem:
         if points.ndim not in (1, 2) or points.shape[-1] != self.dims:
             raise InputError(f"Expected points with {self.dims} inputs, but got the shape {points.shape}.")
         values = self._values(np.atleast_2d(points), fidelity)
-        return values if points.ndim == 2 else float(values[0])
+        return values if points.ndim == 2 else values[0] if values.ndim == 2 else float(values[0])
 
     def _values(self, X: np.ndarray, fidelity: int) -> np.ndarray:
         return np.array([_one_number(self.functions[fidelity](x.copy())) for x in X])
@@ -88,6 +101,13 @@ class Problem:
                 errors[row] = f"{type(error).__name__}: {error}"
         return asked.told(values, errors)
 
+    def observer(self, rng: Callable[[], np.random.Generator]) -> Observe:
+        """`observe` as a run sees it. Only a problem that adds noise makes the generator."""
+        return self.observe
+
+    def without_noise(self, seen: History) -> History:
+        return self.observe(seen) if self.noise else seen
+
     def regret(self, y: Any) -> np.ndarray:
         """How far values to minimise lie above the known optimum."""
         assert self.f_opt is not None
@@ -97,8 +117,8 @@ class Problem:
         """The same kind of problem under another shift and rotation, if it has any."""
         return self
 
-    def unrecorded(self) -> Problem:
-        """The problem without a record of its calls, for the exact model's many."""
+    def unrecorded(self, output: str) -> Problem:
+        """For the exact model's many calls: one that records none, and gives `output` or has it alone."""
         return self
 
     def continued_design(self, name: str, U: np.ndarray) -> np.ndarray:
@@ -122,6 +142,20 @@ class Problem:
         if (np.abs(self.to_unit(optima)) > 1 + 1e-9).any():
             raise InputError("x_opt lies outside the bounds. Give it in the problem's own units.")
         return optima
+
+    def _checked_front(self, f_opt: Any) -> np.ndarray:
+        targets = self.task.targets
+        try:
+            front = np.array(f_opt, dtype=float)
+        except TypeError, ValueError:
+            front = np.empty(0)
+        if front.ndim != 2 or front.shape[1] != len(targets) or not np.isfinite(front).all():
+            names = ", ".join(target.output for target in targets)
+            raise InputError(
+                f"With several targets, f_opt lists points of the true front, each as [{names}]."
+            )
+        front *= [target.sign for target in targets]
+        return front[nondominated(front)]
 
 
 def _one_number(result: Any) -> float:

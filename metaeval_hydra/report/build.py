@@ -8,6 +8,7 @@ from metaeval_hydra.core.errors import InputError
 from metaeval_hydra.report import (
     convergence,
     formats,
+    fronts,
     paper1,
     paper1_claims,
     paper2,
@@ -84,10 +85,11 @@ def _own_cells(runs: Runs) -> tuple[Runs, str]:
 
 def _items(runs: Runs, options: Options) -> Iterator[Item]:
     paper = options.paper if "in_preset" in runs.frame and runs.frame["in_preset"].all() else None
-    compared = paper2.at_usual_interval(runs) if paper == "paper2" else runs
+    single, several = fronts.split(runs)
+    compared = paper2.at_usual_interval(runs) if paper == "paper2" else single
     if len(compared.finished):
         field = contest(compared, options.by)
-        curves = best_so_far(runs, field.main_metric)
+        curves = best_so_far(single, field.main_metric)
         general = list(comparison(field))
         yield from general[:1]  # the summary
         if paper == "paper1":
@@ -100,6 +102,7 @@ def _items(runs: Runs, options: Options) -> Iterator[Item]:
         yield from convergence.convergence(field, curves, *naming)
         yield from run_lengths.items(field, curves)
         yield from general[1:]
+    yield from fronts.items(several, options.by, is_alone=single.finished.empty)
     if len(lacking := runs.frame[runs.frame["status"] != "FINISHED"].sort_values("status", kind="stable")):
         text = f"{len(lacking):,} in all. The same sweep command runs them. runs.csv lists every one."
         yield Item(

@@ -27,7 +27,8 @@ def comparison(contest: Contest) -> Iterator[Item]:
         [name for name in (main, "r2") if name in metrics] if len(contest.contenders) <= MAX_TESTED else []
     )
     tables = [tests(contest, name) for name in tested] or [pd.DataFrame()]
-    pooled = [main] if contest.has_many_problems else []  # in the files, but not put before readers
+    # In the files, but not put before readers. ΔHV is a share, which means the same on any problem.
+    pooled = [main] if contest.has_many_problems and main != "delta_hv" else []
 
     table = summary(contest, metrics)
     text = "Medians of the finished runs"
@@ -41,7 +42,7 @@ def comparison(contest: Contest) -> Iterator[Item]:
     values = contest.finished.assign(value=contest.values(main))
     table = values.pivot_table("value", ["problem", "dims"], "contender", aggfunc="median").reset_index()
     text = _announcement(contest, "benchmark", "dims")
-    text += " A run that broke a limit counts as infinitely bad." * values["broke_a_limit"].any().item()
+    text += " A run that broke a limit counts as infinitely bad." * bool(np.isinf(values["value"]).any())
     yield Item("by_benchmark", f"Median {METRIC_NAMES[main]} for each benchmark", text, table)
 
     table = intervals(contest, metrics)
@@ -53,7 +54,8 @@ def comparison(contest: Contest) -> Iterator[Item]:
     if tables[0].empty:
         return
     text = (
-        f"Each {unit} gives one difference: the median over the cells that both finished (Δf on a log scale). "
+        f"Each {unit} gives one difference: the median over the cells that both finished "
+        f"({'ΔHV' if main == 'delta_hv' else 'Δf'} on a log scale). "
         "Wins are the first contender's. The effect is the rank-biserial correlation, and p is from Wilcoxon's "
         f"signed-rank test, with Holm's correction within each metric. Below six {unit}s no test can reach 0.05."
     )

@@ -12,7 +12,12 @@ from metaeval_hydra.report import style
 from metaeval_hydra.report.contest import FLOOR
 from metaeval_hydra.report.item import METRIC_NAMES
 
-_LOWEST = {"delta_f": FLOOR, "r2": -1, "r2_test": -1}  # one wild value would crowd all others together
+_LOWEST = {
+    "delta_f": FLOOR,
+    "delta_hv": FLOOR,
+    "r2": -1,
+    "r2_test": -1,
+}  # one wild value would crowd all others together
 _DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3)))
 
 
@@ -50,7 +55,7 @@ def intervals(table: pd.DataFrame, narrow: bool = False) -> Figure:
                 axes.plot(median, y, "o", color=colour, markersize=5)
             else:
                 style.mark_beyond(axes, median, y, "<" if true < median else ">", colour)
-        if metric.startswith("delta_f"):
+        if metric.startswith(("delta_f", "delta_hv")):
             style.log_scale(axes, "x")
         else:
             axes.locator_params("x", nbins=3)

@@ -37,7 +37,8 @@ class Contest:
 
     @property
     def main_metric(self) -> str:
-        return "delta_f" if self.finished["delta_f"].notna().all() else "f_best"
+        known = self.finished.reindex(columns=["delta_f", "delta_hv"]).notna().all()
+        return known.idxmax() if known.any() else "f_best"
 
     @property
     def has_many_problems(self) -> bool:
@@ -56,7 +57,7 @@ class Contest:
     def scores(self, metric: str) -> pd.DataFrame:
         """A row for each (unit, cell) and a column for each contender. Higher is better."""
         frame, values = self.finished, self.finished[metric]
-        if metric == "delta_f":
+        if metric in ("delta_f", "delta_hv"):
             values = -np.log10(values.clip(lower=FLOOR))
         elif metric == "f_best":
             values = -frame["sign"] * values

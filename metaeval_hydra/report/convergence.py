@@ -11,7 +11,7 @@ from metaeval_hydra.report import style
 from metaeval_hydra.report.comparison_figures import looks
 from metaeval_hydra.report.contest import FLOOR, Contest
 from metaeval_hydra.report.curves import Curves
-from metaeval_hydra.report.item import Item
+from metaeval_hydra.report.item import METRIC_NAMES, Item
 
 STEPS = 60  # points on a curve
 MAX_PANELS = 40
@@ -42,7 +42,7 @@ def draw_bands(
     size = (2.5, 2.2) if len(groups) > 2 or narrow else (3.8, 2.8)
     figure, panels = style.new_panels(len(groups), 4, size, narrow)
     look = look or looks(list(table["contender"].unique()))
-    floor = FLOOR if metric == "delta_f" else -np.inf
+    floor = FLOOR if metric != "f_best" else -np.inf
     for axes, ((dims, problem), panel) in zip(panels, groups, strict=True):
         for name, band in panel.groupby("contender", sort=False):
             calls, colour = band["high_evals"].to_numpy(), look[name]["color"]
@@ -57,11 +57,13 @@ def draw_bands(
                 **look[name],
             )
             style.mark_beyond(axes, calls[is_first_below], median[is_first_below].clip(floor), "v", colour)
-        if metric == "delta_f":
+        if metric != "f_best":
             style.log_scale(axes, "y")
         axes.set_title(f"{problem}, {dims}-D")
     figure.supxlabel("high-fidelity calls", fontsize=9)
-    figure.supylabel("best Δf so far" if metric == "delta_f" else "best value so far", fontsize=9)
+    figure.supylabel(
+        f"best {METRIC_NAMES[metric]} so far" if metric != "f_best" else "best value so far", fontsize=9
+    )
     style.legend_above(figure)
     return figure
 

@@ -32,8 +32,12 @@ class Curve:
 
 def best_so_far(runs: Runs, metric: str, always: bool = False) -> Curves:
     """Unless `always`, a study in which every run is a design and one search has none."""
-    frame = runs.finished
-    kinds = frame.groupby(["optimiser", "benchmark"])["run_id"]
+    has = runs.finished.reindex(columns=["best_delta_hv", "front_size"]).notna()
+    frame = runs.finished[has["best_delta_hv"] if metric == "delta_hv" else ~has["front_size"]]
+    keys = [
+        key for key in ("optimiser", "benchmark", "benchmark.function", "benchmark.noise") if key in frame
+    ]
+    kinds = frame.groupby(keys, dropna=False)["run_id"]
     has_archive = kinds.transform(lambda ids: runs.has_archive(ids.iloc[0])).astype(bool)
     if not always and not has_archive.any():
         return {}
@@ -68,9 +72,8 @@ def _curve(run: Any, archive: pd.DataFrame, metric: str) -> Curve:
         rows["cost"] = rows.index + rows["low_evals"] * ((run.cost - run.high_evals) / (run.low_evals or 1))
     if metric != "delta_f":
         sign = -1 if pd.notna(getattr(run, "maximise", None)) else 1
-        return Curve(
-            rows["best_f"].to_numpy(), np.full(len(rows), np.nan), rows["cost"].to_numpy(), run.cost, sign
-        )
+        shown = rows["best_delta_hv" if metric == "delta_hv" else "best_f"]
+        return Curve(shown.to_numpy(), np.full(len(rows), np.nan), rows["cost"].to_numpy(), run.cost, sign)
     # The range is not always among the params. But a run with a Δf of 0 has found f* itself.
     best = rows["best_delta_f"].to_numpy()
     regret = (

@@ -8,6 +8,7 @@ import pandas as pd
 from metaeval_hydra.report import statistics
 from metaeval_hydra.report.cells import cell
 from metaeval_hydra.report.contest import FLOOR, Contest
+from metaeval_hydra.report.item import METRIC_NAMES
 
 MAX_NAMED = 3  # contenders in one sentence
 
@@ -30,7 +31,7 @@ def finding(contest: Contest, tested: pd.DataFrame) -> str:
 
 
 def _name(contest: Contest) -> str:
-    return "Δf" if contest.main_metric == "delta_f" else "the best value"
+    return "the best value" if contest.main_metric == "f_best" else METRIC_NAMES[contest.main_metric]
 
 
 def _counted(count: int, noun: str) -> str:
@@ -47,7 +48,7 @@ def _alone(contest: Contest, name: str) -> str:
 
 
 def _leader(contest: Contest, ranks: pd.DataFrame, order: list[str]) -> str:
-    best = "the lowest Δf" if contest.main_metric == "delta_f" else "the best value"
+    best = "the best value" if contest.main_metric == "f_best" else f"the lowest {_name(contest)}"
     is_first = ranks.eq(ranks.min(axis=1), axis=0)
     alone, shared = (ranks[order[0]] == 1).sum(), (is_first[order[0]] & (ranks[order[0]] > 1)).sum()
     units = _counted(len(ranks), contest.unit_name)
@@ -76,18 +77,19 @@ def _margin(contest: Contest, leader: str, second: str) -> str:
     low, mean, high = (cell(float(f"{10**value:.2g}")) for value in (leads.min(), leads.mean(), leads.max()))
     spread = f" (the geometric mean; {low} to {high} by {contest.unit_name})" if len(leads) > 1 else ""
     floor = (
-        f", counting Δf down to {FLOOR:g}"
+        f", counting {_name(contest)} down to {FLOOR:g}"
         if (scores[[leader, second]] >= -np.log10(FLOOR)).any(axis=None)
         else ""
     )
-    return f"The Δf of {second}, the next, is {mean} times that of {leader}{spread}{floor}."
+    return f"The {_name(contest)} of {second}, the next, is {mean} times that of {leader}{spread}{floor}."
 
 
 def _against_samples(contest: Contest, name: str) -> str:
     runs = contest.finished[contest.finished["contender"] == name]
     beats = runs["beats_best_sample"].dropna()
     share = f"{beats.sum():,.0f} of {_counted(len(beats), 'run')}"
-    return f"{name} beats the best sample of its design in {share}." if len(beats) else ""
+    best = "front" if contest.main_metric == "delta_hv" else "best sample"
+    return f"{name} beats the {best} of its design in {share}." if len(beats) else ""
 
 
 def _limits(contest: Contest) -> str:

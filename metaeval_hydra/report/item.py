@@ -12,6 +12,7 @@ METRIC_NAMES = {
     "r2_test": "R² on the whole box",
     "delta_x": "Δx",
     "delta_f": "Δf",
+    "delta_hv": "ΔHV",
     "f_best": "best value",
     "delta_f_ratio": "Δf / the lowest",
 }

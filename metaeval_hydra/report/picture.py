@@ -12,7 +12,7 @@ from metaeval_hydra.core.history import History
 from metaeval_hydra.experiments.evaluation import Result, Setup, designed
 from metaeval_hydra.problems.benchmarks import Benchmark
 from metaeval_hydra.problems.problem import Problem
-from metaeval_hydra.report import style
+from metaeval_hydra.report import front_figures, style
 from metaeval_hydra.report.item import Item
 lazy from metaeval_hydra.report.curves import setup_of  # these import MLflow, which a worker does without
 lazy from metaeval_hydra.report.runs import Runs
@@ -53,7 +53,7 @@ class Scene:
 def drawable(runs: Runs) -> list[str]:
     """Runs on built-in benchmarks, since a picture calls the true function thousands of times."""
     frame = runs.finished
-    ids = frame["run_id"][(frame["dims"] <= 2) & frame["r2_test"].notna()]
+    ids = frame["run_id"][(frame["dims"] <= 2) & frame[["r2_test", "delta_x"]].notna().all(axis=1)]
     return [run for run in ids if "model_skipped" not in runs.stored[run].tags]
 
 
@@ -65,6 +65,8 @@ def picture(runs: Runs, run_id: str, name: str, title: str) -> Item:
 
 def of_result(setup: Setup, result: Result, model: str) -> Figure:
     """Only a benchmark may be called for a picture. Of another problem it shows the calls that were made."""
+    if result.fronts:
+        return front_figures.fronts({"": result.fronts})
     problem, full = setup.problem, result.history.full
     is_known = isinstance(problem, Benchmark) and problem.x_opt is not None
     scene = Scene(problem, result.model, model, problem.from_unit(full.U), result.x_best)

@@ -84,6 +84,7 @@ def load(store: Store, planned: Mapping[str, Mapping[str, Any]], only_studies: b
     frame["broke_a_limit"] = frame["broke_a_limit"].eq(True)
     versions = [name for name in params if name.endswith(".results_version")]
     frame[versions] = frame[versions].fillna("1")
+    frame = frame.fillna({"benchmark.noise": "0"})
     frame = frame.sort_values(SHORT, ignore_index=True)
     return Runs(frame, params, store, {run.id: run for run in latest.values()})
 

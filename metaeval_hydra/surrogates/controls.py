@@ -38,10 +38,11 @@ class Linear(Scaled):
 
 
 class Exact(RegressorMixin, Stored):
-    """The true function, which shows the search's own error. A run gives it the problem."""
+    """The true function, which shows the search's own error. A run gives it the problem and its output."""
 
-    def __init__(self, problem: Problem | None = None) -> None:
+    def __init__(self, problem: Problem | None = None, output: str | None = None) -> None:
         self.problem = problem
+        self.output = output
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         if self.problem is None:
@@ -52,7 +53,10 @@ class Exact(RegressorMixin, Stored):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The values to minimise at points in [-1, 1] coordinates, as a run's other models give them."""
         assert self.problem is not None
-        return self.problem.observe(History.asked(self.problem.task, X)).y
+        told = self.problem.observe(History.asked(self.problem.task, X))
+        names = told.task.outputs
+        column = names.index(self.output) if self.output in names else 0
+        return (told.objectives if column < len(told.task.targets) else told.outputs)[:, column]
 
     def __sklearn_clone__(self) -> Any:
-        return type(self)(self.problem)  # a user's function may not survive a deep copy
+        return type(self)(self.problem, self.output)  # a user's function may not survive a deep copy

@@ -68,7 +68,9 @@ def list_model(client: Any, run: Any, files: Mapping[str, bytes]) -> None:
     description = json.loads(own["MLmodel"]) | {"model_id": model.model_id, "run_id": run.run_id}
     if types := description.get("metadata", {}).get("inputs"):
         inputs = [{"name": name, "type": kind, "required": True} for name, kind in types.items()]
-        outputs = [{"type": "tensor", "tensor-spec": {"dtype": "float64", "shape": [-1]}}]
+        outputs: list[Any] = [{"type": "tensor", "tensor-spec": {"dtype": "float64", "shape": [-1]}}]
+        if names := description["metadata"].get("outputs"):
+            outputs = [{"name": name, "type": "double", "required": True} for name in names]
         description["signature"] = {"inputs": json.dumps(inputs), "outputs": json.dumps(outputs)}
     own["MLmodel"] = json.dumps(description, indent=2, ensure_ascii=False).encode()
     upload(model.artifact_location, own, client.tracking_uri)

@@ -60,6 +60,8 @@ def model_files(
     libraries = frozenset(name.partition(".")[0] for name in modules) - {"metaeval_hydra", "sklearn"}
     description = {"artifact_path": "model", "flavors": _flavours("code" if code else None)}
     types = {"metadata": {"inputs": model.input_types()}} if hasattr(model, "input_types") else {}
+    if hasattr(model, "output_names"):
+        types["metadata"]["outputs"] = model.output_names()
     files = {
         "model.pkl": cloudpickle.dumps(model),
         "MLmodel": json.dumps(description | types, indent=2, ensure_ascii=False).encode(),

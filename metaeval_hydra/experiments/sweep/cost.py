@@ -24,6 +24,8 @@ def seconds(job: Job) -> float:
     fit = fixed + linear * n * (0.25 + dims / 10) + square * n**2
     searches = {"cma": 0.01 + dims**2 / 4000, "adaptive": later_calls * dims / 500, "random": 0.0}
     search = searches.get(names["optimiser"], later_calls * (fit / 8 + 0.001))
+    if names["optimiser"] == "nsga2":
+        fit, search = 2 * fit, config["optimiser"]["generations"] * config["optimiser"]["population"] / 8000
     trials = config["tune"].get("trials", 0) * config["tune"].get("designs", 20)
     return 0.015 + (5 + trials) * fit + search * (1 + trials * ("designs" in config["tune"]))
 

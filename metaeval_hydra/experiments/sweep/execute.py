@@ -15,13 +15,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from metaeval_hydra.campaign.simulation import Simulation
 from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments import fronts
 from metaeval_hydra.experiments.archive import archive_of, curves_of, design_curves, point_text
 from metaeval_hydra.experiments.catalogue import targets, to_store
 from metaeval_hydra.experiments.config import prepared
 from metaeval_hydra.experiments.evaluation import Result, Setup
+from metaeval_hydra.experiments.progress import needs_archive, progress
 from metaeval_hydra.experiments.sweep import data_files
 from metaeval_hydra.experiments.sweep.job import Job
-from metaeval_hydra.problems.benchmarks import Benchmark
 from metaeval_hydra.simulators import usercode
 from metaeval_hydra.surrogates import Exact
 from metaeval_hydra.tables import csv_bytes
@@ -72,11 +73,11 @@ def _recorded(job: Job, setup: Setup, result: Result) -> Record:
     problem, record, notes = setup.problem, job.record(), list(result.notes)
     point = problem.space.point(result.x_best)
     record.metrics = result.metrics
-    record.params |= {"maximise": True} if problem.maximise else {}
+    record.params |= {"maximise": True} if problem.maximise and not result.fronts else {}
     record.tags["x_best"] = point_text(point)
     summary = {"x_best": list(point.values()), "inputs": list(point), "f_best": result.f_best}
     if len(result.x_reported) > 1:
-        summary["x_folds"] = result.x_reported.tolist()
+        summary["x_front" if result.fronts else "x_folds"] = result.x_reported.tolist()
     summary |= {
         "model_columns": problem.space.columns,
         "notes": notes,
@@ -95,8 +96,9 @@ def _recorded(job: Job, setup: Setup, result: Result) -> Record:
         record.tags["model_skipped"] = "true"
     else:
         record.files |= files
-    if setup.optimiser.iterative or not isinstance(problem, Benchmark):
-        archive = archive_of(result.history, problem)
+    record.files |= {fronts.FILE: result.fronts.dumps()} if result.fronts else {}
+    if needs_archive(setup):
+        archive = archive_of(result.history, problem, progress(setup, result))
         record.files["archive.csv"] = csv_bytes(archive)
         record.curves = curves_of(archive)
     else:

@@ -58,7 +58,8 @@ class Job:
     def name(self) -> str:
         config, names, node = self.config, self.config["choices"], self.config["benchmark"]
         problem = Path(node["file"]).stem if node.get("file") else names["benchmark"].rpartition("/")[2]
-        problem += f" f{node['function']}" if "function" in node else ""
+        if function := node.get("function"):
+            problem += f" f{function}" if isinstance(function, int) else f" {function}"
         has_model = "model" not in self.idle
         parts = [names["model" if has_model else "optimiser"], f"{problem} {config['dims']}D"]
         parts += [f"{names['sampler']} {config['n_samples']}"] if "sampler" not in self.idle else []

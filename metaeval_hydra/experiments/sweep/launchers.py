@@ -66,7 +66,7 @@ def _store(name: str) -> Any:
 
 
 def run_one(composed: DictConfig, draw: Draw) -> float | None:
-    """Returns Δf, or else `f_best`, for a sweeper that optimises."""
+    """Returns Δf or `delta_hv`, or else `f_best`, for a sweeper that optimises."""
     runtime = HydraConfig.get().runtime
     sys.path.append(runtime.cwd)  # a launcher's process may not have it
     with contextlib.chdir(
@@ -79,7 +79,7 @@ def run_one(composed: DictConfig, draw: Draw) -> float | None:
             print(f"Skipped: {error}")
             return None
         metrics = _completed(jobs, Controls.of(config), draw).metrics
-    return metrics.get("delta_f", metrics.get("f_best"))
+    return metrics.get("delta_f", metrics.get("delta_hv", metrics.get("f_best")))
 
 
 def _completed(jobs: dict[str, Job], controls: Controls, draw: Draw) -> runner.Summary:

@@ -111,7 +111,7 @@ class _Planner:
 
 def _most_calls(parts: objects.Parts, config: Config) -> tuple[int, int]:
     problem, setup = parts.problem, parts.setup(config["n_samples"], config["budget"], config["seed"])
-    own = setup.budget if parts.optimiser.iterative else setup.n_samples + parts.optimiser.least_calls
+    own = parts.optimiser.most_calls(setup.n_samples, setup.budget)
     tuning, searches = parts.tuner.most_calls(setup) if parts.tuner else (0, 0)
     low = parts.optimiser.most_low_calls(problem.dims, setup.n_samples, setup.budget, problem.low_cost)
     return own + tuning, low * (1 + searches) if problem.low else 0
@@ -146,6 +146,10 @@ def _nodes(nodes: Config) -> Config:
     if not nodes["tune"]:  # then a search space has no effect
         nodes = nodes | {
             "model": {key: value for key, value in nodes["model"].items() if key != "search_space"}
+        }
+    if nodes["benchmark"].get("noise") == 0:  # a run keeps the key that it had before there was this setting
+        nodes = nodes | {
+            "benchmark": {key: value for key, value in nodes["benchmark"].items() if key != "noise"}
         }
     for key in FILES:
         if (file := flattened(nodes).get(key)) is not None:

@@ -31,6 +31,8 @@ class Tuner:
     trials: int = 30
     fit_timeout: float = 30.0
 
+    takes_several = False  # objectives
+
     def __post_init__(self) -> None:
         whole("tune.trials", self.trials, 1, 10_000)
         number("tune.fit_timeout", self.fit_timeout, 0.001, 1e8)
@@ -76,10 +78,12 @@ class Tuner:
 
 
 class ByAccuracy(Tuner):
-    """A study inside each fold, on that fold's training part, and one on the whole design."""
+    """A study inside each fold, on that fold's training part, and one on the whole design, for each output."""
+
+    takes_several = True
 
     def _run(self, setup: Setup) -> Result:
-        studies = {}
+        studies: dict[int, Study] = {}
 
         def choose(X: np.ndarray, y: np.ndarray) -> Any:
             if len(y) < FOLDS - 1:
@@ -91,13 +95,17 @@ class ByAccuracy(Tuner):
                     errors = self._capped(setup, model).fit(X[~test], y[~test]).predict(X[test]) - y[test]
                     yield float(np.mean(errors**2) / (y.var() or 1.0))
 
-            model, studies[len(y)] = self._search(
-                setup, losses, len(folds), "1 − R²", lambda done: done < self.trials
-            )
+            model, study = self._search(setup, losses, len(folds), "1 − R²", lambda done: done < self.trials)
+            studies.setdefault(len(y), study)
             return model
 
         result = evaluation.run(setup, choose)
         result.tuning, result.metrics["tuning_evals"] = studies[max(studies)], 0
+        if setup.problem.has_several:
+            first = setup.problem.task.outputs[0]
+            result.notes.append(
+                f"Each output's model is tuned by itself. The study that is logged is for {first}."
+            )
         return result
 
     def check(self, setup: Setup) -> None:
@@ -153,7 +161,7 @@ class ByOptimum(Tuner):
                     evaluation.optimise(own, trial)
                 finally:
                     spent += len(trial.history.full) - len(design.full)
-                yield _loss(own.problem, trial.history.full.y[trial.reported[0]])
+                yield _loss(own.problem, trial.history.full[trial.reported[:1]])
 
         def more(done: int) -> bool:
             is_affordable = (
@@ -174,7 +182,8 @@ def _own_design(setup: Setup, index: int) -> tuple[Setup, History]:
     return own, evaluation.designed(own)
 
 
-def _loss(problem: Problem, y: float) -> float:
+def _loss(problem: Problem, reported: History) -> float:
+    y = problem.without_noise(reported).y[0]
     if problem.f_opt is None:
         return float(y)
     # The logarithm keeps one hopeless design from deciding.
