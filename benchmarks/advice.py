@@ -1,7 +1,7 @@
 """How good is the advice on a table whose function is hidden?
 
     python benchmarks/advice.py          # resumes from reports/advice.jsonl; delete that to start afresh
-    python benchmarks/advice.py --quick  # one instance at the two smaller sizes: 36 tables
+    python benchmarks/advice.py --quick  # one instance at the smallest size: 18 tables
     python benchmarks/advice.py --times  # only the time of the whole command, at 300 and 3,000 rows
     python benchmarks/advice.py --ishigami  # Sobol indices and standard deviations against the formula
 
@@ -77,7 +77,7 @@ def results(is_quick):
     plans = ((FUNCTIONS, INSTANCES), (["noise"], NOISE_SEEDS))
     cases = [[f, *size, seed] for fs, seeds in plans for seed, size, f in itertools.product(seeds, SIZES, fs)]
     if is_quick:
-        cases = [[f, *size, INSTANCES[0]] for size in SIZES[:2] for f in FUNCTIONS]
+        cases = [[f, *size, INSTANCES[0]] for size in SIZES[:1] for f in FUNCTIONS]
     CACHE.parent.mkdir(exist_ok=True)
     done = [json.loads(line) for line in CACHE.read_text().splitlines()] if CACHE.exists() else []
     for case in [case for case in cases if case not in [each["case"] for each in done]]:

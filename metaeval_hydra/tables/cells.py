@@ -15,7 +15,7 @@ def _spelling(decimal: str, group: str) -> re.Pattern[str]:
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 _PLAIN = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
-_PLAIN |= str.maketrans("０１２３４５６７８９．－", "0123456789.-")
+_PLAIN |= {0xFEE0 + ord(sign): sign for sign in "0123456789.-"}  # their full-width forms
 _LONGEST = 64
 
 
