@@ -229,6 +229,11 @@ def test_it_stops_paying_for_a_level_that_does_not_help(cheap):
     assert history.fidelity.sum() <= 10
 
 
+def test_a_level_that_is_never_trusted_leaves_the_full_calls_as_they_were():
+    history = run(task_of(2, low={"coarse": 0.1}), 10, bowl, lambda *x: -bowl(*x))
+    assert np.array_equal(history.U[history.fidelity == 0], run(task_of(2), 9, bowl).U)
+
+
 def test_it_spreads_calls_along_a_known_front():
     """The front joins the two bowls' bottoms, where the roots of the targets sum to their distance."""
     history = run(task_of(3, ["f", "g"]), 28, lambda *x: (bowl(*x), bowl(*np.add(x, 0.8))))

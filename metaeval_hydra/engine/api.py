@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from metaeval_hydra.core.history import History
-from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.engine.estimates import Estimates, predictions, with_evident_noise
 from metaeval_hydra.engine.fidelities import Fidelities
 from metaeval_hydra.engine.samples import Samples
@@ -44,7 +43,7 @@ def suggest(history: History, seed: int, count: int = 1, allowance: float = np.i
     """
     known = history.reordered(task := history.task.by_name())
     while len(known) < len(history) + count and allowance > 1 - 1e-9:
-        point, level = Step(known, stream("engine", seed, len(known)), allowance).call()
+        point, level = Step(known, seed, allowance).call()
         if point is None:
             break
         known += History.asked(task, point, level)

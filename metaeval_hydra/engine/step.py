@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from metaeval_hydra.core.history import History
+from metaeval_hydra.core.seeds import stream
 from metaeval_hydra.engine.acquisition import Acquisition
 from metaeval_hydra.engine.basins import Basins
 from metaeval_hydra.engine.design import design_size, is_fresh, lacks_levels, next_point, untried_levels
@@ -23,13 +24,15 @@ CROWD, ROOM = 4, 0.003  # with so many calls running, a new one keeps this far f
 class Step:
     """A cheap call is made only if a full one still fits in `allowance` after it."""
 
-    def __init__(self, history: History, rng: np.random.Generator, allowance: float) -> None:
-        self.history, self.rng, self.space = history, rng, history.task.space
+    def __init__(self, history: History, seed: int, allowance: float) -> None:
+        self.history, self.space = history, history.task.space
         self.samples = Samples(history)
         self.fidelities = Fidelities(self.samples)
         self.is_affordable = history.task.costs + 1 <= allowance + 1e-9
         self.running = history.U[history.pending & self.samples.is_full]
         self.is_guiding = np.isin(history.fidelity, self.fidelities.trusted)
+        # Calls of a level that is not trusted do not count, so that they leave the full calls as they would be.
+        self.rng = stream("engine", seed, int((self.samples.is_full | self.is_guiding).sum()))
 
     def call(self) -> tuple[np.ndarray | None, int]:
         """A point and its fidelity. The point is None if the space is used up."""
