@@ -11,12 +11,11 @@ import socket
 import subprocess
 import sys
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import numpy as np
+from cantilever import beam_theory, lightest
 from harness import METAEVAL, show
-from scipy.optimize import minimize
 lazy import optuna
 
 from metaeval_hydra import Campaign
@@ -25,7 +24,7 @@ from metaeval_hydra.simulators.simulator import Simulator
 
 PART = read_description(Path(__file__).parents[1] / "examples/cantilever/cantilever.yaml")
 COMMANDS, INPUTS, LIMITS = Simulator(PART).commands, PART.entries["inputs"], PART.entries["limits"]
-SEEDS, MOST = range(5), 80
+SEEDS, MOST = range(3), 80
 LICENCES, SECONDS, ROUNDS = 32, 20, 6
 
 
@@ -40,19 +39,20 @@ def excess(outputs):
 
 
 def least_mass():
-    """By SLSQP on the fine mesh itself, from the middle of the box."""
-    low, high = np.array(list(INPUTS.values())).T
-    at = cache(lambda *u: solve(dict(zip(INPUTS, (low + u * (high - low)).tolist(), strict=True))))
-    found = minimize(
-        lambda u: np.log(at(*u)["mass"]),
-        np.full(len(low), 0.5),
-        method="SLSQP",
-        bounds=[(0, 1)] * len(low),
-        constraints={"type": "ineq", "fun": lambda u: -excess(at(*u))},
-        options={"eps": 1e-3, "ftol": 1e-5},
-    )
-    print("The least mass:", at(*found.x), "at", (low + found.x * (high - low)).round(1), flush=True)
-    return at(*found.x)["mass"]
+    """Beam theory's optimum, with its limits scaled until the fine mesh just meets the true ones."""
+    bounds, limits = list(INPUTS.values()), np.array([limit["max"] for limit in LIMITS.values()], dtype=float)
+    true = limits.copy()
+    for _ in range(4):
+        design = lightest(bounds, *limits)
+        outputs = solve(dict(zip(INPUTS, design.tolist(), strict=True)))
+        print(
+            "Beam theory:",
+            theory := [float(np.max(each)) for each in beam_theory(*design)],
+            "CalculiX:",
+            outputs,
+        )
+        limits = true * theory[1:] / [outputs[name] for name in LIMITS]
+    return outputs["mass"]
 
 
 def ours(seed, low=PART.task.low):

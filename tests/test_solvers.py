@@ -1,5 +1,6 @@
 """A solver coupled from the problem file alone: templates, outputs, and the calls' folders."""
 
+import importlib
 import json
 import shutil
 import signal
@@ -10,7 +11,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import minimize
 from support import ROOT, started, wait_for
 
 from metaeval_hydra import Campaign
@@ -285,26 +285,16 @@ def test_a_call_that_ended_unheard_is_collected_unless_the_template_changed(wing
     assert observed(0.5).y[0] == (0.04 if calls == 1 else 0.0025) and paid(wing) == calls + 1
 
 
-def beam_theory(width, *heights):
-    """Mass, stress and deflection of the example's cantilever, by Timoshenko's beam."""
-    x = np.linspace(0, 1000, 401)
-    h, arm = np.interp(x, [0, 500, 1000], heights), 1000 - x
-    stress = 6 * arm * (5000 / (width * h**2) + 1000 / (h * width**2))
-    compliance = 12 * arm**2 / (210e3 * width * h**3) + 1.2 * 2.6 / (210e3 * width * h)
-    return 7.85e-6 * width * np.trapezoid(h, x), stress.max(), 5000 * np.trapezoid(compliance, x)
-
-
 @pytest.mark.skipif(not shutil.which("ccx"), reason="CalculiX is not installed: apt install calculix-ccx")
-def test_the_calculix_example_agrees_with_beam_theory(folder):
+def test_the_calculix_example_agrees_with_beam_theory(folder, monkeypatch):
     shutil.copytree(ROOT / "examples/cantilever", "part", ignore=shutil.ignore_patterns("*.calls"))
     problem = Simulation("part/cantilever.yaml")
     problem.campaign(12, 0, [], None)
     best = Campaign.from_file("part/cantilever.yaml").best
     found = [best.outputs[name] for name in ("mass", "stress", "deflection")]
-    assert found == pytest.approx(beam_theory(*best.inputs.values()), rel=0.04)
-    within = {"type": "ineq", "fun": lambda v: 1 - np.array(beam_theory(*v)[1:]) / [200, 4]}
-    least = minimize(
-        lambda v: beam_theory(*v)[0], [30, 120, 90, 50], bounds=problem.space.bounds, constraints=within
-    )
-    assert found[0] == pytest.approx(least.fun, rel=0.05)
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    theory = importlib.import_module("cantilever")
+    assert found == pytest.approx(list(map(np.max, theory.beam_theory(*best.inputs.values()))), rel=0.04)
+    least, *_ = theory.beam_theory(*theory.lightest(problem.space.bounds, 200, 4))
+    assert found[0] == pytest.approx(least, rel=0.05)
     assert len(list((folder / "part").iterdir())) == 3  # the solver wrote nothing beside the problem file
