@@ -56,7 +56,7 @@ def _candidates(X: np.ndarray) -> list[tuple[int, ...]]:
 
 
 def _sum_rule(names: list[str], total: float) -> Rule:
-    steps: tuple[Step, ...] = (names[0], *(step for name in names[1:] for step in (name, np.add)))  # type: ignore[misc]
+    steps: tuple[Step, ...] = (names[0], *(step for name in names[1:] for step in (name, np.add)))
     return Rule(f"{' + '.join(names)} == {total:.10g}", steps, (total,), np.equal)
 
 
