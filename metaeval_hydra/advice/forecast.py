@@ -23,9 +23,7 @@ class Forecast:
         """The mean and the standard deviation, in the user's units, each with a column for each output."""
         done = self.history.full[self.history.full.done]
         is_inside, pairs = ~outside(done, U).any(1), zip(self.predictors, done.outputs.T, strict=True)
-        return np.moveaxis(
-            [plausible(np.array(predict(U)), seen, is_inside) for predict, seen in pairs], 0, 2
-        )
+        return np.stack([plausible(np.array(predict(U)), seen, is_inside) for predict, seen in pairs], 2)
 
 
 def outside(done: History, U: np.ndarray) -> np.ndarray:
@@ -44,7 +42,11 @@ def plausible(
     """
     (mean, std), low, high = predicted, seen.min(), seen.max()
     bounds = [(0.0, side, is_inside) for side in (1, -1) if (side * seen >= 0).all()]
-    bounds += [(top, -1, False) for top in (1.0, 100.0) if 0 <= low < high and 0.8 * top < high <= top]
+    bounds += [
+        (top, -1, np.zeros_like(is_inside))
+        for top in (1.0, 100.0)
+        if 0 <= low < high and 0.8 * top < high <= top
+    ]
     spread = np.maximum(std, 1e-9 * (high - low))
     moved = mean.copy()
     for bound, side, is_firm in bounds if low < high else ():

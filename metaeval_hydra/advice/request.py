@@ -125,10 +125,8 @@ def blank_table(described: Mapping[str, Any], given: Mapping[str, Any]) -> pd.Da
             "Name your table with data=FILE, such as: recommend data=results.csv target=drag. "
             "For a first design, give problem=FILE, or bounds and target."
         )
-    outputs = [
-        each.output
-        for each in (*parse_targets(options["target"], False), *parse_limits(options.get("limits")))
-    ]  # type: ignore[attr-defined]
+    outputs = [target.output for target in parse_targets(options["target"], False)]
+    outputs += [limit.output for limit in parse_limits(options.get("limits"))]
     return pd.DataFrame(columns=list(dict.fromkeys(str(name).strip() for name in [*inputs, *outputs])))
 
 
