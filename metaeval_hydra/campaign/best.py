@@ -6,7 +6,7 @@ from typing import Any
 from metaeval_hydra.campaign.ledger import Ledger
 from metaeval_hydra.core.call import Call
 from metaeval_hydra.core.threads import one_thread
-lazy from metaeval_hydra.engine import conclude
+lazy from metaeval_hydra.engine import Conclusion, conclude
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +28,9 @@ class Best(Call):
 
 def best_of(ledger: Ledger) -> Best | None:
     """If no call meets the limits, the one that comes nearest."""
-    ledger.refresh()
-    engine, names = conclude, ledger.task.outputs
-    with one_thread():
-        if (found := engine(ledger.history)) is None:
-            return None
+    if (found := _concluded(ledger)) is None:
+        return None
+    names = ledger.task.outputs
     call = ledger.calls[ledger.places[found.row]].copy()
     estimates = {
         name: mean for name, mean, std in zip(names, found.mean.tolist(), found.std, strict=True) if std
@@ -42,3 +40,17 @@ def best_of(ledger: Ledger) -> Best | None:
     }
     std = dict(zip(names, found.std.tolist(), strict=True))
     return Best(**own, std=std, observed=call.outputs, meets_limits=found.meets_limits, how=found.how)
+
+
+def front_of(ledger: Ledger) -> list[Call]:
+    """Ordered by the first target. With noise, the model's estimates decide which calls are on it."""
+    found = _concluded(ledger)
+    rows = ledger.history.ranked(found.front if found else [])
+    return [ledger.calls[place].copy() for place in ledger.places[rows].tolist()]
+
+
+def _concluded(ledger: Ledger) -> Conclusion | None:
+    ledger.refresh()
+    engine = conclude  # imported first, so that its libraries get one thread too
+    with one_thread():
+        return engine(ledger.history)

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 lazy import pandas as pd
 
-from metaeval_hydra.campaign.best import Best, best_of
+from metaeval_hydra.campaign.best import Best, best_of, front_of
 from metaeval_hydra.campaign.caller import MAX_BUDGET, Caller
 from metaeval_hydra.campaign.journal import Journal, series_in
 from metaeval_hydra.campaign.ledger import Ledger, rounded_point, unseen
@@ -273,8 +273,7 @@ class Campaign:
     @property
     def front(self) -> list[Call]:
         """The calls that meet the limits, and that no other beats in every target, by their first target."""
-        history, ledger = self.history, self._ledger
-        return [ledger.calls[k].copy() for k in ledger.places[history.ranked(history.front())].tolist()]
+        return front_of(self._ledger)
 
     @property
     def table(self) -> pd.DataFrame:

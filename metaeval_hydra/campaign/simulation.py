@@ -64,7 +64,8 @@ class Simulation(Problem):
         self.is_expensive, self._prefix = self.simulator.kind == "command", prefix
         self.retry_failed = flag(f"{prefix}retry_failed", retry_failed)
         self.series = Series(self.simulator, changed, f"{prefix}changed")
-        self.journal, self._told = self.series.journal, list[int]()
+        self.journal = self.series.journal
+        self._printed: int | None = None  # a call whose printed number an optimiser was told
         simulator, self._changed, self._is_recovered = self.simulator, changed, False
         self.cluster = None if cluster is None else cluster_at(cluster, simulator.slurm)
         for command in () if self.cluster else simulator.commands.values():  # a cluster has its own programs
@@ -196,22 +197,20 @@ class Simulation(Problem):
             self._caller.make(points)
         found = ([call for call in self.journal.at(each) if not call.is_free] for each in points)
         stored = [next(call for call in calls if call.state != "withdrawn") for calls in found]
-        if any(ledger.judged(self.journal.calls[number - 1]).state != "done" for number in self._told[:1]):
+        if self._printed and ledger.judged(self.journal.calls[self._printed - 1]).state != "done":
             raise InputError(
                 "The command has now written output.json, so the numbers that it only printed before were no "
                 "results. Run the same command again: stored calls are not repeated."
             )
         judged = list(map(ledger.judged, stored))
-        self._told += [call.number for call in judged if call.state == "done" and call.source == "printed"][
-            :1
-        ]
+        printed = (call.number for call in judged if call.state == "done" and call.source == "printed")
+        self._printed = self._printed or next(printed, None)
         told = History.of_calls(self.task, judged)[0]
         return asked.told(told.outputs, dict(enumerate(told.errors)))
 
     def _values(self, X: np.ndarray, fidelity: int) -> np.ndarray:
-        return self.observe(History.asked(self.task, self.space.snap(self.to_unit(X)), fidelity)).outputs[
-            :, 0
-        ]
+        asked = History.asked(self.task, self.space.snap(self.to_unit(X)), fidelity)
+        return self.observe(asked).outputs[:, 0]
 
     def unrecorded(self, output: str) -> Problem:
         program, inputs = self.simulator.programs[HIGH], self.description.entries["inputs"]

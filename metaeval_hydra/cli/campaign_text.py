@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from metaeval_hydra.campaign.best import Best
+from metaeval_hydra.campaign.best import Best, front_of
 from metaeval_hydra.campaign.ledger import Ledger
 from metaeval_hydra.campaign.simulation import Simulation
 from metaeval_hydra.cli.progress import duration
@@ -162,10 +162,9 @@ class Progress:
 
 
 def conclusion(ledger: Ledger, best: Best, budget: float) -> str:
-    task, history = ledger.task, ledger.history
+    task = ledger.task
     lines = [""]
-    if len(task.targets) > 1 and len(rows := history.ranked(history.front())):
-        calls = [ledger.calls[place] for place in ledger.places[rows].tolist()]
+    if len(task.targets) > 1 and (calls := front_of(ledger)):
         table = pd.DataFrame([{"call": call.number or "–"} | call.outputs | call.inputs for call in calls])
         front = table[["call", *task.outputs, *task.space.names]].to_string(
             index=False, float_format="{:.6g}".format
