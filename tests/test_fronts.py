@@ -17,8 +17,11 @@ from support import finished
 
 from metaeval_hydra import Benchmark, evaluate, make_benchmark
 from metaeval_hydra.core.errors import InputError
+from metaeval_hydra.experiments.fronts import Fronts
 from metaeval_hydra.problems import pymoo_suite
 from metaeval_hydra.problems.hypervolume import Hypervolume, balanced, most_valuable
+from metaeval_hydra.report import front_figures
+from metaeval_hydra.report.fronts import _accuracy
 
 QUICK = {"optimiser.generations": 12, "optimiser.population": 20, "optimiser.points": 8}
 WORDS = [f"{key}={value}" for key, value in QUICK.items()]
@@ -151,6 +154,17 @@ def test_hypervolume_against_strips(seed, count):
     assert front[balanced(front * scale)].max() == pytest.approx(front.max(1).min())
 
 
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_every_front_is_drawn_with_its_points(count):
+    arrays = np.random.default_rng(0).random((4, 5, count))
+    fronts = Fronts.loads(Fronts(list("abcd")[:count], np.ones(count), *arrays).dumps())
+    figure = front_figures.fronts({"": fronts})
+    assert [text.get_text() for text in figure.legends[0].texts][::3] == ["true front", "found"]
+    last = figure.axes[0].lines[-1]
+    if count < 4:
+        assert np.transpose(last.get_data_3d() if count == 3 else last.get_data()) == pytest.approx(arrays[2])
+
+
 def test_every_name_of_pymoos_is_a_benchmark_and_none_is_fetched(monkeypatch):
     monkeypatch.setattr(pymoo_suite, "GENERATIONS", 1)
     monkeypatch.setattr(pymoo_suite, "_front", pymoo_suite._front.__wrapped__)
@@ -204,6 +218,15 @@ def test_without_pymoo_the_install_command_is_given(monkeypatch):
         search(Benchmark(bowls, BOX, objectives=2))
 
 
+def test_the_best_r2_is_set_against_the_best_front():
+    rows = [("a", 0, 0.9, 0.1), ("b", 0, 0.8, 0.2), ("a", 1, 0.9, 0.5), ("b", 1, 0.8, 0.2)]
+    rows += [("a", 2, 0.9, 1.0), ("b", 2, 0.8, 1.0)]  # which tells nothing
+    runs = pd.DataFrame(rows, columns=["model", "cell", "r2", "delta_hv"]).assign(problem="p", dims=2)
+    (item,) = _accuracy(runs)
+    assert "best front in 1 of 2 cells. In 1 it misses more than twice" in item.finding
+    assert len(item.draw().axes[0].lines) == 2
+
+
 def test_a_study_of_problem_files_and_benchmarks(folder, cli):
     import mlflow
 
@@ -239,6 +262,7 @@ def test_a_study_of_problem_files_and_benchmarks(folder, cli):
     assert "delta_hv_best_sample" in ended.out
     cli("model=dt", "workers=1")
     said = cli("report", "only=tables", "out=r").out
+    assert "the best R² has the best front" not in said  # beside the exact one, there is one model
     assert "exact has the lowest ΔHV on 3 of 3 benchmarks" in said and "With dt, Δf is" in said
     table = pd.read_csv("r/fronts_by_benchmark.csv").set_index("problem")
     logged = [run.data.metrics["delta_hv"] for run in finished() if "delta_hv" in run.data.metrics]

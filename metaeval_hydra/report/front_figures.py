@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from metaeval_hydra.experiments.fronts import Fronts
 from metaeval_hydra.report import style
@@ -40,13 +41,14 @@ def _scatter(axes: Any, shown: dict[str, np.ndarray], labels: list[str]) -> None
         alpha = 0.25 if name == "true" and len(labels) == 3 else 1  # a surface would hide the rest
         axes.plot(*points.T, linestyle="", markeredgewidth=0.7, alpha=alpha, **_LOOKS[name])
     axes.set(**{f"{axis}label": label for axis, label in zip("xyz", labels, strict=False)})
-    axes.locator_params(nbins=4 if len(labels) == 2 else 3)
+    axes.locator_params(nbins=4)
     if len(labels) == 3:
         axes.view_init(25, 40)
         axes.set_box_aspect(None, zoom=0.85)  # room for the labels
         axes.tick_params(pad=-3)
         for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
-            axis.labelpad = -5
+            axis.set_major_locator(MaxNLocator(3, prune="upper"))  # two axes end in one corner
+            axis.labelpad = -4
 
 
 def _parallel(axes: Any, shown: dict[str, np.ndarray], labels: list[str]) -> None:
@@ -55,7 +57,7 @@ def _parallel(axes: Any, shown: dict[str, np.ndarray], labels: list[str]) -> Non
     for name, points in shown.items():
         scaled = (points - low) / np.where(extent > 0, extent, 1)
         lines = axes.plot(
-            scaled.T, color=_LOOKS[name]["color"], linewidth=0.6, alpha=0.15 if name == "true" else 0.7
+            scaled.T, color=_LOOKS[name]["color"], linewidth=0.6, alpha=0.03 if name == "true" else 0.9
         )
         lines[0].set(label=_LOOKS[name]["label"], alpha=1)
     axes.set_xticks(range(len(labels)), labels)
@@ -65,8 +67,10 @@ def _parallel(axes: Any, shown: dict[str, np.ndarray], labels: list[str]) -> Non
 def against_accuracy(runs: pd.DataFrame, narrow: bool = False) -> Figure:
     figure, (axes,) = style.new_panels(1, 1, (6, 3.6), narrow)
     for name, own in runs.groupby("model"):
-        error, look = (1 - own["r2"]).clip(lower=LOWEST_ERROR), {"color": style.colour(name), "alpha": 0.7}
-        axes.plot(error, own["delta_hv"].clip(lower=1e-4), style.marker(name), label=name, **look)
+        error, missed, colour = 1 - own["r2"], own["delta_hv"].clip(lower=1e-4), style.colour(name)
+        shown = error >= LOWEST_ERROR
+        axes.plot(error[shown], missed[shown], style.marker(name), label=name, color=colour, alpha=0.7)
+        style.mark_beyond(axes, error[~shown].clip(lower=LOWEST_ERROR), missed[~shown], "<", colour)
     style.log_scale(axes, "x")
     style.log_scale(axes, "y")
     axes.set(xlabel="1 − R², the mean of the objectives", ylabel="ΔHV")
