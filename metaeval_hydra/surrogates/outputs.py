@@ -4,9 +4,9 @@ import copy
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, clone
+lazy import pandas as pd
 
 from metaeval_hydra.core.task import Task
 from metaeval_hydra.surrogates.stored import Stored
