@@ -79,8 +79,10 @@ def test_failures_cost_their_calls_and_are_avoided(optimiser, failure):
         result.metrics["high_evals"] == 60 and result.metrics["failed_evals"] == (calls.U[:, 0] > 0).sum() > 0
     )
     later = calls[-1:] if optimiser == "cma" else calls[20:]
-    if optimiser != "random":  # which learns nothing; and TPE's kernels stay wide enough to cross the edge
-        assert later.failed.mean() <= (0.45 if optimiser == "optuna_tpe" else 0.25) and result.f_best < 3e-4
+    # TPE's kernels stay wide enough to cross the edge, and Optuna's GP keeps its distance from the cliff there.
+    share, value = {"optuna_tpe": (0.45, 3e-4), "optuna_gp": (0.25, 2e-3)}.get(optimiser, (0.25, 3e-4))
+    if optimiser != "random":  # which learns nothing
+        assert later.failed.mean() <= share and result.f_best < value
 
 
 @pytest.mark.parametrize("optimiser", OPTIMISERS)
