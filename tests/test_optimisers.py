@@ -158,3 +158,9 @@ def test_without_restarts_the_run_ends_once_it_has_converged():
     settings = {"optimiser.restart": False}
     result = evaluate(make_benchmark("booth"), "gp", optimiser="sa_cma", budget=900, settings=settings)
     assert result.metrics["high_evals"] < 900 and result.metrics["delta_f"] < 1e-8
+
+
+def test_a_search_that_calls_every_generation_is_given_time_to_converge():
+    settings = {"optimiser.g_int": 1}
+    result = evaluate(make_benchmark("booth"), "dt", optimiser="sa_cma", budget=300, settings=settings)
+    assert result.metrics["delta_f"] < 1e-7

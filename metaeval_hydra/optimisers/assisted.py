@@ -15,7 +15,8 @@ from metaeval_hydra.surrogates import Surrogate
 
 # Steps, as shares of the first, below which a search starts anew. They were chosen on shifted benchmarks of paper 1.
 COLLAPSED = 2e-4
-STALLED = 2e-2  # if a true generation has also found no new best point
+STALLED = 2e-2  # if it has also found no new best point in PATIENCE generations
+PATIENCE = 10
 
 
 @dataclass
@@ -58,6 +59,7 @@ class Assisted(Optimiser):
         low = low_at_full(search.design) if self.needs_low else None
         kept, drawn = self._populations(dims)
         collapsed, stalled = (COLLAPSED * self.sigma, STALLED * self.sigma) if self.restart else (1e-9, 0)
+        recent = kept * math.ceil(PATIENCE / self.g_int)  # calls
         while True:
             strategy, fitted_rows = Strategy(rng.uniform(-1, 1, dims), self.sigma, kept, rng), 0
             for generation in count():
@@ -78,7 +80,7 @@ class Assisted(Optimiser):
                     low = None if low is None else np.append(low, inputs[chosen, -1])
                     archive += yield History.asked(search.task, U[chosen])
                     values = feasible_first(archive, archive.y[-kept:], archive.violation[-kept:])
-                    if is_last or (strategy.reach < stalled and archive.best() < len(archive) - kept):
+                    if is_last or (strategy.reach < stalled and archive.best() < len(archive) - recent):
                         break
                 strategy.select(X, strategy.repaired_fitness(X, values))
             if not self.restart:

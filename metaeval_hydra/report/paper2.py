@@ -9,11 +9,11 @@ import pandas as pd
 
 from metaeval_hydra.report import convergence, style
 from metaeval_hydra.report.claims import Checks, Claims
-from metaeval_hydra.report.contest import FLOOR
 from metaeval_hydra.report.curves import Curves
 from metaeval_hydra.report.item import Item
 from metaeval_hydra.report.runs import Runs
 
+RESOLVED = 1e-8  # of Δf: our searches start anew at steps of 1e-4, so a smaller gap is not the models' doing
 ARCHIVE_SIZES = (250, 500, 750)  # the authors' runs go as far as the last
 
 claim = Claims()
@@ -96,14 +96,14 @@ def _leads(frame: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     medians = frame[frame["optimiser"] == "csa_cma"].pivot_table(
         "delta_f", "benchmark", "model", aggfunc="median"
     )
-    final = np.log10(medians[["gp", "rbf", "rf"]].clip(lower=FLOOR))
+    final = np.log10(medians[["gp", "rbf", "rf"]].clip(lower=RESOLVED))
     for first, second in combinations(final, 2):
         yield f"{first}/{second}", (final[first] - final[second]).dropna()
 
 
 @claim(
     "The co-surrogates end about level.",
-    f"Median final Δf within a factor of 10 on over half of the benchmarks. Values below {FLOOR:g} are level.",
+    f"Median final Δf within a factor of 10 on over half of the benchmarks. Values below {RESOLVED:g} are level.",
 )
 def _level(frame: pd.DataFrame) -> Checks:
     for pair, lead in _leads(frame):
