@@ -47,7 +47,11 @@ def _scatter(axes: Any, shown: dict[str, np.ndarray], labels: list[str]) -> None
         axes.set_box_aspect(None, zoom=0.85)  # room for the labels
         axes.tick_params(pad=-3)
         for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
-            axis.set_major_locator(MaxNLocator(3, prune="upper"))  # two axes end in one corner
+            low, high = axis.get_view_interval()
+            ticks = np.array(MaxNLocator(4).tick_values(low, high))
+            axis.set_ticks(
+                ticks[(ticks >= low) & (ticks < high - 0.15 * (high - low))]
+            )  # two axes end in one corner
             axis.labelpad = -4
 
 

@@ -101,8 +101,9 @@ def _accuracy(runs: pd.DataFrame) -> Iterator[Item]:
     }
     table = chosen.groupby(["problem", "dims"]).agg(**columns).reset_index()
     is_far = chosen["delta_hv"] > 2 * chosen["lowest"]
+    cells = "cell" if len(chosen) == 1 else "cells"
     found = (
-        f"The model with the best R² has the best front in {chosen['is_best'].sum()} of {len(chosen)} cells. "
+        f"The model with the best R² has the best front in {chosen['is_best'].sum()} of {len(chosen)} {cells}. "
         f"In {is_far.sum()} it misses more than twice as much as another."
     )
     text = (
