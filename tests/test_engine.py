@@ -161,7 +161,10 @@ def test_a_chance_failure_at_the_optimum_does_not_fence_it_off():
 
 @pytest.mark.parametrize("penalty", [1e6, 1e25])
 def test_a_penalty_value_does_not_drown_the_others(penalty):
-    assert best(run(task_of(2), 30, lambda *x: penalty if x[0] < -0.2 else bowl(*x))) < 1e-4
+    history = run(task_of(2), 30, lambda *x: penalty if x[0] < -0.2 else bowl(*x))
+    assert best(history) < 1e-4
+    assert history.y.max() == penalty
+    assert predict(history, history.U)[0].max() < 10
 
 
 def test_with_noise_it_reports_the_true_value_and_not_the_luckiest():
