@@ -83,6 +83,8 @@ class Dask:
 
     def close(self) -> None:
         if client := vars(self).pop("_client", None):
+            while client.status == "connecting":  # it gives up by itself, but if stopped it logs a traceback
+                time.sleep(0.1)
             client.close()
 
 
