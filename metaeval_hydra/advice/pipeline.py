@@ -92,7 +92,8 @@ def advise(
         purposes = [text + " (risky)" * (not safe) for text, safe in zip(purposes, is_safe, strict=True)]
         notes.append("A point marked risky may fail or break a limit.")
     limited = (Kriging().fit(data.done.U, y) for y in data.done.outputs.T[len(targets) :])
-    predictors = [*(x.predict for x in comparisons), *(partial(x.predict, return_std=True) for x in limited)]
+    predictors: list[Callable[..., Any]] = [each.predict for each in comparisons]
+    predictors += [partial(each.predict, return_std=True) for each in limited]
     forecast = Forecast(history, predictors)
     table = suggestion_table(history, U, purposes, forecast)
     best = {

@@ -54,7 +54,7 @@ def with_predictions(history: History, table: pd.DataFrame, notes: list[str]) ->
         notes.append(
             f"Outside the range of the data, so extrapolated: {rows_named(table.index[extrapolated])}."
         )
-    added = {}
+    added: dict[str, np.ndarray] = {}
     for k, name in enumerate(history.task.outputs):
         added |= {name: mean[:, k], f"{name}_std": std[:, k]}
     table = table.copy()

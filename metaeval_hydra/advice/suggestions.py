@@ -79,7 +79,7 @@ def _adjusted(
 def _farthest(history: History, screen: Screen, count: int, seed: int) -> np.ndarray:
     """One by one, the safe point that is farthest from all others. A search would only chase noise."""
     pool = history.task.space.draw(2000, stream(seed, "fill"))
-    is_safe, gaps, chosen = are_safe(screen, pool), cdist(pool, history.U).min(1), []
+    is_safe, gaps, chosen = are_safe(screen, pool), cdist(pool, history.U).min(1), list[int]()
     while len(chosen) < count and (is_new := gaps > 2 * REPEAT).any():
         chosen.append(np.lexsort((gaps, is_safe & is_new))[-1])
         gaps = np.minimum(gaps, np.linalg.norm(pool - pool[chosen[-1]], axis=1))

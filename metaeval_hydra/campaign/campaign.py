@@ -24,6 +24,7 @@ from metaeval_hydra.core.task import HIGH, VALUE, Task
 from metaeval_hydra.core.threads import one_thread
 from metaeval_hydra.simulators.functions import by_fidelity
 from metaeval_hydra.simulators.outputs import Outputs, as_outputs
+lazy from metaeval_hydra.campaign.attempts import folder_of
 lazy from metaeval_hydra.campaign.remote import optimise_on_cluster
 lazy from metaeval_hydra.campaign.series import Series
 lazy from metaeval_hydra.campaign.tables import calls_of, frame_of, input_columns, table_of
@@ -283,6 +284,11 @@ class Campaign:
         """
         self._ledger.refresh()
         return table_of(self._ledger.calls, self.task)
+
+    def folder_of(self, call: Call) -> Path | None:
+        """The folder in which a command made this call, or None if there is none or it was not kept."""
+        series = self._ledger.journal.folder
+        return folder if series and (folder := folder_of(series, call.number)).is_dir() else None
 
     def predict(self, table: Any) -> pd.DataFrame:
         """What full calls at new points would give.

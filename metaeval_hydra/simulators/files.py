@@ -79,7 +79,9 @@ class Files:
                 continue
             names, identity = {entry.name for entry in entries}, (status.st_dev, status.st_ino)
             is_foreign = names & _ENVIRONMENT or ("report.html" in names and names & _OUR_PAGES)
-            is_other_problem = any(name.endswith(".calls") for name in names) and not self.is_mentioned(folder)
+            is_other_problem = any(name.endswith(".calls") for name in names) and not self.is_mentioned(
+                folder
+            )
             if identity in walked or ((is_foreign or is_other_problem) and folder != top):
                 continue
             walked.add(identity)

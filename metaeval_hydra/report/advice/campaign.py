@@ -1,6 +1,7 @@
 """A campaign as one offline page. It only reads the calls, so it may be written while others are running."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,9 @@ def write_campaign_report(problem: str | Path, out: Path) -> str:
         [0.0 if x.is_free or x.state == "pending" else task.low.get(x.fidelity, x.cost) for x in calls]
     )
     with one_thread():
-        lead, sections, indices = _parts(history, [calls[k] for k in places], spent[places])
+        lead, sections, indices = _parts(
+            history, [calls[k] for k in places], spent[places], campaign.folder_of
+        )
     sections[0].paragraphs.append(_count(calls, len(history), spent[-1]))
     failed = findings.failures(calls)
     text = "Grouped by their message, its numbers aside." if len(failed) else "No call has failed."
@@ -54,7 +57,7 @@ def write_campaign_report(problem: str | Path, out: Path) -> str:
 
 
 def _parts(
-    history: History, calls: list[Call], cost: np.ndarray
+    history: History, calls: list[Call], cost: np.ndarray, folder_of: Callable[[Call], Path | None]
 ) -> tuple[str, list[Section], dict[str, Sensitivity]]:
     task, found = history.task, engine.conclude(history)
     forecast, accuracies = validated(history)
@@ -83,7 +86,7 @@ def _parts(
     else:
         lead = [f"No call is known to meet the limits. Call {call.number} comes nearest, with {values}."]
     lead.append(findings.outlook(history, cost, forecast if accuracies else None))
-    sections = [_design(history, call, found), _progress(history, cost)]
+    sections = [_design(history, call, found, folder_of(call)), _progress(history, cost)]
     if is_front:
         numbers = pd.Series([each.number for each in calls], name="call")
         sections.append(front_section(history, numbers, found.mean[None], "best design"))
@@ -118,7 +121,7 @@ def _value(found: engine.Conclusion, column: int) -> str:
     return f"{found.mean[column]:.6g}" + (f" ± {found.std[column]:.2g}" if found.std[column] else "")
 
 
-def _design(history: History, call: Call, found: engine.Conclusion) -> Section:
+def _design(history: History, call: Call, found: engine.Conclusion, folder: Path | None) -> Section:
     task = history.task
     ranges = [
         ", ".join(map(str, x.levels)) if x.levels else f"{x.low:g} to {x.high:g}" for x in task.space.inputs
@@ -135,7 +138,8 @@ def _design(history: History, call: Call, found: engine.Conclusion) -> Section:
         {"output": list(values), "value": list(values.values())} | ({"limit": limits} if task.limits else {})
     )
     title = "The best design" if found.meets_limits else "The design nearest to the limits"
-    return Section(title, [f"Call {call.number}, chosen as {found.how}."], tables=[inputs, outputs])
+    files = f" Its files are in {Path(*folder.parts[-3:])}." if folder else ""
+    return Section(title, [f"Call {call.number}, chosen as {found.how}.{files}"], tables=[inputs, outputs])
 
 
 def _progress(history: History, cost: np.ndarray) -> Section:

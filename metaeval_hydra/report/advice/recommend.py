@@ -73,8 +73,8 @@ def recommend(
     count, seed = whole("n_suggestions", n_suggestions, 1, MAX_SUGGESTIONS), whole("seed", seed, 0, MAX_SEED)
     if out is not None:
         check_folder(out := Path(out).expanduser(), ADVICE_FILES, [data])
-    given = {"target": target, "inputs": inputs, "maximise": maximise, "bounds": bounds, "limits": limits}
-    given |= {"rules": rules, "failed_value": failed_value, "low": low, "group": group}
+    given: dict[str, Any] = {"target": target, "inputs": inputs, "maximise": maximise, "bounds": bounds}
+    given |= {"limits": limits, "rules": rules, "failed_value": failed_value, "low": low, "group": group}
     notes: list[str] = []
     candidates = make_candidates(models, config_dir, seed)
     with one_thread():
