@@ -1,5 +1,6 @@
 """From a table's history to advice: rank the models, and suggest the next points."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
