@@ -28,6 +28,7 @@ test: $(READY) ## Lint, type-check, check the layers and run the tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m compileall -q metaeval_hydra
 	$(BIN)/pytest -n auto
 
 ui: $(READY) ## Start the MLflow UI on loopback

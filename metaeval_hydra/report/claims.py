@@ -1,4 +1,4 @@
-"""A paper's claims, each with checks that were fixed before its study was run."""
+"""A paper's claims, each with the checks that decide it."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
