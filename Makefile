@@ -29,7 +29,7 @@ test: $(READY) ## Lint, type-check, check the layers and run the tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m compileall -q metaeval_hydra
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 ui: $(READY) ## Start the MLflow UI on loopback
 	$(METAEVAL) ui $(ARGS)

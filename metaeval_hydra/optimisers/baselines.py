@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
-from cma import CMAEvolutionStrategy
-from cma.fitness_models import SurrogatePopulation
+lazy from cma import CMAEvolutionStrategy
+lazy from cma.fitness_models import SurrogatePopulation
 
 from metaeval_hydra.core.errors import number
 from metaeval_hydra.core.history import History
 from metaeval_hydra.optimisers.callback import Observe, steps_of
 from metaeval_hydra.optimisers.optimiser import Optimiser, Search, Steps
-from metaeval_hydra.optimisers.strategy import quiet_options, usual_population
+lazy from metaeval_hydra.optimisers.strategy import quiet_options, usual_population
 
 
 class RandomSearch(Optimiser):

@@ -81,15 +81,20 @@ class Worker:
             raise WorkerLost(f"It passed the time limit of {time_limit:g} s.")
         return pickle.load(self.process.stdout)
 
-    def _end(self) -> int:
+    def _kill(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
+
+    def _end(self) -> int:
+        self._kill()
         return self.process.wait()
 
     def close(self) -> None:
         if not self._is_closed:
             self._is_closed = True
-            self._end()
+            self._kill()
+            # A large process takes a while to vanish, and nothing need wait for that.
+            threading.Thread(target=self.process.wait, daemon=True).start()
 
 
 class WorkerPool:

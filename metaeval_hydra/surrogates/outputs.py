@@ -1,7 +1,7 @@
 """One model of several outputs."""
 
 import copy
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,7 +34,7 @@ class ByOutput(RegressorMixin, Stored):
         self.models_ = {name: clone(model).fit(X, column) for (name, model), column in pairs}
         return self
 
-    def predict(self, X: ArrayLike) -> pd.DataFrame:
+    def predict(self, X: ArrayLike) -> Any:  # a DataFrame, but scikit-learn reads annotations on import
         """A column for each output, by its name. X is as a `Surrogate` takes it."""
         columns = {name: model.predict(X) for name, model in self.models_.items()}
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
