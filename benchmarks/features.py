@@ -1,6 +1,6 @@
 """Every feature beside its peer, through Python and the command line, at a usual size and at ten times that.
 
-`make bench` runs it, in about 18 minutes. Name parts to run only those: startup samplers models optimisers
+`make bench` runs it. Name parts to run only those: startup samplers models optimisers
 tuning sweeps recommend simulator. A ratio above 1 means that ours is faster. Both sides get one BLAS thread.
 """
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from metaeval_hydra.engine.samples import Samples
 
 PRECISION = 1e-7  # of the spread of values: a basin whose best calls agree this well is finished
-HOPELESS = 0.02  # so is one whose best calls agree to this share of its lag behind the best basin
+LAG_SHARE = 0.02  # so is one whose best calls agree to this share of its lag behind the best basin
 APART = 0.15  # the least distance from a basin's centre to a better call, in root mean square
 MOST_RADIUS = 0.5  # along each column
 RESTARTS = 10  # calls for each column, before which other basins are left to the global steps
@@ -54,7 +54,7 @@ class Basins:
 
     def _is_finished(self, place: int) -> bool:
         samples, row = self.samples, self.ranked[place]
-        tolerance = max(PRECISION * samples.spread[0], HOPELESS * (self.y[place] - self.y[0]))
+        tolerance = max(PRECISION * samples.spread[0], LAG_SHARE * (self.y[place] - self.y[0]))
         is_level = (np.abs(self.y - self.y[place]) <= tolerance) & (self.excess <= self.excess[place])
         reach = APART * np.sqrt(self.dims)
         level = self.ranked[is_level]

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import wraps
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+lazy import ioh
 
 from metaeval_hydra.core.errors import CombinationError, InputError, flag, number, one_of, whole
 from metaeval_hydra.core.parsing import MAX_TARGETS
@@ -109,10 +111,8 @@ def bbob(
     low_cost: float = 0.01,
 ) -> Benchmark:
     """A function of the BBOB suite. Its range is its largest regret on a fixed set of points."""
-    try:
-        import ioh
-    except ImportError:
-        raise InputError("BBOB needs the ioh package: pip install ioh") from None
+    if not find_spec("ioh"):
+        raise InputError("BBOB needs the ioh package: pip install ioh")
     function, dims = whole("benchmark.function", function, 1, 24), _dims("BBOB", dims, 2)
     source = ioh.get_problem(function, whole("benchmark.instance", instance, 0, 2**31 - 1), dims)
     bounds, x_opt, f_opt = np.tile([-5.0, 5.0], (dims, 1)), np.array(source.optimum.x), source.optimum.y
