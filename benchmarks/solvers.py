@@ -24,7 +24,7 @@ from metaeval_hydra.simulators.simulator import Simulator
 
 PART = read_description(Path(__file__).parents[1] / "examples/cantilever/cantilever.yaml")
 COMMANDS, INPUTS, LIMITS = Simulator(PART).commands, PART.entries["inputs"], PART.entries["limits"]
-SEEDS, MOST = range(3), 80
+SEEDS, MOST = range(7), 80
 LICENCES, SECONDS, ROUNDS = 32, 20, 6
 
 
