@@ -12,6 +12,7 @@ from metaeval_hydra.engine.model import Model, fit
 from metaeval_hydra.engine.models import Models
 from metaeval_hydra.engine.priors import Noise
 from metaeval_hydra.engine.samples import Samples
+from metaeval_hydra.problems.hypervolume import balanced
 
 CONFIDENCE = 0.95  # that the best design meets all its noisy limits
 SUSPECT = 0.02  # a nugget this share of an output's spread may be noise
@@ -63,10 +64,7 @@ class Estimates:
         """A place in `rows`. On a front, each target's shortfall counts as a share of the front's extent."""
         if not len(self.front):
             return int(np.lexsort((self.mean[:, 0], self.excess))[0])
-        values = self.mean[self.front, : self.samples.targets]
-        extent = np.ptp(values, axis=0)
-        shortfall = ((values - values.min(0)) / np.where(extent > 0, extent, 1)).round(9)
-        return int(self.front[np.lexsort((shortfall.sum(1), shortfall.max(1)))[0]])
+        return int(self.front[balanced(self.mean[self.front, : self.samples.targets])])
 
 
 def with_evident_noise(samples: Samples) -> Samples:
